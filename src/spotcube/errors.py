@@ -1,0 +1,54 @@
+"""A user's mistakes, as opposed to our faults."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """One or more mistakes, each naming its file or param, the cause and the fix. The CLI exits 2 on it."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return self.problems[0]
+        return f"{len(self.problems)} problems:" + "".join(f"\n  - {problem}" for problem in self.problems)
+
+
+class Problems:
+    """Gathers mistakes from independent checks, so that the user sees them all at once."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def add(self, problem: str) -> None:
+        if problem not in self.found:
+            self.found.append(problem)
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            for problem in error.problems:
+                self.add(problem)
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise UserError(*self.found)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows "unknown name": the closest known one, or else the choices."""
+    by_lower = {choice.lower(): choice for choice in known}
+    if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[close[0]]}'?"
+    return f"The choices are: {listing(by_lower.values(), 30)}." if by_lower else "There are none to choose from."
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")

@@ -1,0 +1,1 @@
+"""Users' files in, one checked AnnData out; and our own outputs."""

@@ -1,0 +1,82 @@
+"""Our own form of cells and slides, in memory and as .h5ad."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from spotcube import __version__
+from spotcube.errors import UserError
+from spotcube.io import slots
+from spotcube.io.atomic import atomic_path
+
+FORMAT_VERSION = 1
+
+
+def stamp(data: AnnData, settings: Mapping[str, Any], seed: int | None = None) -> None:
+    """Record how `data` was made. Settings are stored as JSON text, since their keys may be users' labels."""
+    record: dict[str, Any] = {"settings": json.dumps(settings, default=str)}
+    if seed is not None:
+        record["seed"] = seed
+    data.uns[slots.SPOTCUBE] = {**data.uns.get(slots.SPOTCUBE, {}), **record}
+
+
+def stamped_settings(data: AnnData) -> dict[str, Any]:
+    return json.loads(data.uns.get(slots.SPOTCUBE, {}).get("settings", "{}"))
+
+
+def write_dataset(data: AnnData, path: Path) -> None:
+    versions = {"format_version": FORMAT_VERSION, "version": __version__}
+    data.uns[slots.SPOTCUBE] = {**data.uns.get(slots.SPOTCUBE, {}), **versions}
+    with atomic_path(path) as partial, anndata.settings.override(allow_write_nullable_strings=True):
+        data.write_h5ad(partial)
+
+
+def read_dataset(path: Path) -> AnnData:
+    """Open a file that `write_dataset` wrote. Users' files go through `spotcube.io.inputs`."""
+    data = anndata.read_h5ad(path)
+    check_format_version(data.uns.get(slots.SPOTCUBE, {}), path)
+    return data
+
+
+def check_format_version(record: Mapping[str, Any], path: Path) -> None:
+    if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise UserError(f"{path}: written by a newer spotcube ({record.get('version')}). Upgrade spotcube to open it.")
+
+
+def cell_types(cells: AnnData) -> list[str]:
+    """The labels in use, in the order that all our tables give them."""
+    return sorted(cells.obs[slots.CELL_TYPE].astype(str).unique())
+
+
+def set_truth(slide: AnnData, cell_shares: pd.DataFrame, rna_shares: pd.DataFrame | None = None) -> None:
+    """Store tables of spots by cell types, joined to the slide by id."""
+    slide.uns[slots.CELL_TYPE_NAMES] = np.array(cell_shares.columns, dtype=object)
+    slide.obsm[slots.PROPORTIONS] = cell_shares.loc[slide.obs_names].to_numpy(float)
+    if rna_shares is not None:
+        slide.obsm[slots.RNA_PROPORTIONS] = rna_shares.loc[slide.obs_names, cell_shares.columns].to_numpy(float)
+
+
+def truth_table(slide: AnnData, slot: str = slots.PROPORTIONS) -> pd.DataFrame | None:
+    if slot not in slide.obsm:
+        return None
+    names = [str(name) for name in slide.uns[slots.CELL_TYPE_NAMES]]
+    return pd.DataFrame(np.asarray(slide.obsm[slot], float), index=slide.obs_names, columns=names)
+
+
+def without_truth(slide: AnnData) -> AnnData:
+    """What a method may see: counts, ids and coordinates."""
+    blind = AnnData(slide.X, obs=pd.DataFrame(index=slide.obs_names), var=pd.DataFrame(index=slide.var_names))
+    if slots.SPATIAL in slide.obsm:
+        blind.obsm[slots.SPATIAL] = slide.obsm[slots.SPATIAL]
+    return blind
+
+
+def depth(data: AnnData) -> np.ndarray:
+    """Total counts per cell or spot."""
+    return np.asarray(data.X.sum(axis=1, dtype=np.float64)).ravel()

@@ -1,0 +1,60 @@
+"""What every method declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.options import Options
+
+CORE = "core"
+
+Implementation = Literal["authors", "port", "spotcube", "control", "user"]
+Share = Literal["cells", "rna", "score"]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a job lends to a method."""
+
+    seed: int
+    scratch: Path
+    gpu: bool = False
+    cpus: int = 1
+
+
+class Model(Protocol):
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        """Estimate one slide. The answer must not depend on which slides came before it."""
+
+
+class NoSettings(Options):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    name: str
+    task: str = "deconvolution"
+    implementation: Implementation
+    # What a proportion is a share of; "score" is neither cells nor RNA.
+    share: Share
+    citation: str
+    # Called as fit(reference, genes, settings, context), where genes are those that the slides share with it.
+    fit: Callable[[AnnData, pd.Index, Any, Context], Model]
+    settings: type[Options] = NoSettings
+    # Spotless' flags whose name is not the setting's: {"-e": "epochs"}, or by step, {"build": {"-e": "..."}}.
+    flags: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
+    # Settings by occasion: "test" for a brief run; "silver" and "gold" for the paper's.
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    environment: str = CORE
+    # The distribution or R package whose version stands for the method's.
+    package: str = "spotcube"
+    needs_coordinates: bool = False
+    uses_gpu: bool = False
+    # Fitting the reference is costly, so one job takes all its slides.
+    trains: bool = False
+    hours_on_cpu: bool = False

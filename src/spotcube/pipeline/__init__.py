@@ -1,0 +1,1 @@
+"""Params, the plan, its stages and the one-machine runner."""

@@ -1,0 +1,1 @@
+"""Slides with known truth: synthspot, and cells -> tissue -> assay."""
