@@ -1,0 +1,5 @@
+import sys
+
+from spotcube.cli import main
+
+sys.exit(main())
