@@ -1,0 +1,31 @@
+"""Non-negative least squares of each spot's counts on the cell types' mean counts."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.methods.base import Context, Method, NoSettings
+from spotcube.methods.deconvolution._profiles import row_chunks, type_means
+from spotcube.methods.deconvolution._solvers import solve_nonnegative
+
+
+class LeastSquares:
+    def __init__(self, reference: AnnData, genes: pd.Index, settings: NoSettings, context: Context) -> None:
+        self.basis = type_means(reference).loc[genes]
+
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        # Rows of zeros stand for the genes that only the slide has, so its counts need no copy.
+        basis = np.ascontiguousarray(self.basis.reindex(slide.var_names, fill_value=0.0))
+        gram = basis.T @ basis
+        chunks = row_chunks(slide.n_obs, max(gram.size, slide.X.nnz // slide.n_obs))
+        weights = np.vstack([solve_nonnegative(gram, slide.X[rows] @ basis) for rows in chunks])
+        return pd.DataFrame(weights, index=slide.obs_names, columns=self.basis.columns)
+
+
+METHOD = Method(
+    name="nnls",
+    implementation="spotcube",
+    share="cells",
+    citation="The baseline of Sang-aram et al. 2024, eLife 12:RP88431",
+    fit=LeastSquares,
+)
