@@ -1,0 +1,128 @@
+"""Keeps the cells that slides are made of apart from the cells that methods learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.random import Generator
+
+from spotcube.errors import UserError, listing
+from spotcube.io import slots
+from spotcube.seeds import derive_seed
+
+MIN_CELLS = 5
+_DONOR_SPLITS_TRIED = 4096
+
+
+@dataclass(frozen=True)
+class Halves:
+    reference: AnnData
+    generation: AnnData
+    notes: list[str]
+
+
+def drop_small_types(cells: AnnData) -> tuple[AnnData, list[str]]:
+    """The cells of the types that are large enough, and a note on the others."""
+    numbers = _numbers(cells)
+    small = numbers[numbers < MIN_CELLS]
+    _require_two_types(numbers.index.difference(small.index), f"at least {MIN_CELLS} cells")
+    notes = [f"Dropped for having under {MIN_CELLS} cells: {_with_numbers(small)}."] if len(small) else []
+    return without_types(cells, list(small.index)), notes
+
+
+def without_types(cells: AnnData, types: list[str]) -> AnnData:
+    unwanted = _labels(cells).isin(types).to_numpy()
+    return cells[~unwanted].copy() if unwanted.any() else cells
+
+
+def split_cells(cells: AnnData, seed: int) -> Halves:
+    """Halve every type; by donor, if there are donors and that loses no further type."""
+    rng = np.random.default_rng(derive_seed(seed, "split"))
+    numbers = _numbers(cells)
+    small = numbers[numbers < 2 * MIN_CELLS]
+    _require_two_types(numbers.index.difference(small.index), f"{2 * MIN_CELLS} cells, {MIN_CELLS} for each half")
+    usable = np.flatnonzero(~_labels(cells).isin(small.index))
+    obs = cells.obs.iloc[usable]
+
+    in_reference = _split_by_donor(obs, rng) if slots.SAMPLE in obs else None
+    if in_reference is not None:
+        donors = [
+            listing(sorted(obs[slots.SAMPLE][side].astype(str).unique())) for side in (in_reference, ~in_reference)
+        ]
+        notes = [f"Split by donor: {donors[0]} for the reference; {donors[1]} for the slides."]
+    else:
+        in_reference = _split_within_types(obs, rng)
+        why = ", since no split by donor keeps every type" if slots.SAMPLE in obs else ""
+        notes = [f"Each type's cells were halved at random between the reference and the slides{why}."]
+    if len(small):
+        notes.append(f"Dropped for having under {MIN_CELLS} cells in a half: {_with_numbers(small)}.")
+    return Halves(cells[usable[in_reference]].copy(), cells[usable[~in_reference]].copy(), notes)
+
+
+def pair_cells(reference: AnnData, generation: AnnData) -> Halves:
+    """Make two files fit to be the halves. Their shared genes and labels must already have the same names."""
+    notes = []
+    leaked = shared_cells(generation, reference)
+    if leaked.all():
+        raise UserError("Every cell to simulate from is also in the reference. Give one file, and it will be split.")
+    if leaked.any():
+        notes.append(f"{leaked.sum()} cells are in both files; the slides are made without them.")
+        generation = generation[~leaked].copy()
+
+    numbers = pd.DataFrame({"reference": _numbers(reference), "generation": _numbers(generation)}).fillna(0).astype(int)
+    small = numbers[numbers.min(axis=1) < MIN_CELLS]
+    _require_two_types(numbers.index.difference(small.index), f"{MIN_CELLS} cells in both files")
+    if len(small):
+        both = small["reference"].astype(str) + " and " + small["generation"].astype(str)
+        notes.append(f"Dropped for having under {MIN_CELLS} cells in one of the two files: {_with_numbers(both)}.")
+    dropped = list(small.index)
+    return Halves(without_types(reference, dropped), without_types(generation, dropped), notes)
+
+
+def shared_cells(cells: AnnData, others: AnnData) -> np.ndarray:
+    """Which of `cells` are among `others`. Counts decide, since ids get renamed and barcodes recur between samples."""
+    genes = cells.var_names.intersection(others.var_names)
+    weights = pd.Series(np.random.default_rng(0).integers(2**40, size=len(genes)), genes)
+    first, second = (data.X @ weights.reindex(data.var_names, fill_value=0).to_numpy() for data in (cells, others))
+    return np.isin(first, second) & (first != 0)
+
+
+def _split_within_types(obs: pd.DataFrame, rng: Generator) -> np.ndarray:
+    """Deal each type's cells to the halves in turn, region by region, so that regions are halved too."""
+    strata = [column for column in (slots.CELL_TYPE, slots.REGION) if column in obs]
+    dealt = obs[strata].astype(str).reset_index(drop=True).sample(frac=1, random_state=rng)
+    turn = dealt.sort_values(strata, kind="stable").groupby(slots.CELL_TYPE).cumcount()
+    return turn.sort_index().to_numpy() % 2 == 0
+
+
+def _split_by_donor(obs: pd.DataFrame, rng: Generator) -> np.ndarray | None:
+    """The most even of the splits that leave every type enough cells on both sides."""
+    donors = obs[slots.SAMPLE].astype(object).fillna("").astype(str)
+    census = pd.crosstab(donors.to_numpy(), obs[slots.CELL_TYPE].astype(str).to_numpy())
+    sides = rng.random((_DONOR_SPLITS_TRIED, len(census))) < 0.5
+    in_reference, totals = sides @ census.to_numpy(), census.sum().to_numpy()
+    allowed = (np.minimum(in_reference, totals - in_reference) >= MIN_CELLS).all(axis=1)
+    if not allowed.any():
+        return None
+    imbalance = (np.abs(2 * in_reference - totals) / totals).mean(axis=1)
+    best = sides[np.where(allowed, imbalance, np.inf).argmin()]
+    return donors.isin(census.index[best]).to_numpy()
+
+
+def _labels(cells: AnnData) -> pd.Series:
+    return cells.obs[slots.CELL_TYPE].astype(str)
+
+
+def _numbers(cells: AnnData) -> pd.Series:
+    return _labels(cells).value_counts().sort_index()
+
+
+def _with_numbers(numbers: pd.Series) -> str:
+    return ", ".join(f"{label} ({number})" for label, number in numbers.items())
+
+
+def _require_two_types(kept: pd.Index, need: str) -> None:
+    if len(kept) < 2:
+        found = f"only {kept[0]} has" if len(kept) else "none has"
+        raise UserError(f"Two cell types with {need} are needed, but {found} that. Check the label column (annot).")
