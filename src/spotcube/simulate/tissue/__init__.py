@@ -1,0 +1,1 @@
+"""The second step of a simulation: where each cell lies."""
