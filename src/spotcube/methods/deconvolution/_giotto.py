@@ -1,0 +1,125 @@
+"""The steps of Giotto that come before SpatialDWLS: normalised values, Gini markers, and clusters of spots."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from spotcube.io.datasets import depth
+from spotcube.methods.deconvolution._profiles import group_sums, row_chunks, spot_chunks, type_codes
+
+SCALED_DEPTH = 6000
+_UNCONDITIONAL_MARKERS = 10
+_EXPRESSION_BINS = 20
+_VARIABLE_Z = 1.5
+_EDGES_PER_SPOT = 3
+_ALWAYS_LINKED_SHARED = 5
+_LEIDEN_ROUND = 10
+_LEIDEN_GAIN = 1e-3
+
+
+def depth_scale(data: AnnData) -> np.ndarray:
+    """What each cell's or spot's counts are multiplied by to give linear values."""
+    return SCALED_DEPTH / np.maximum(depth(data), 1)
+
+
+def _log_chunks(data: AnnData) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+    scale = depth_scale(data)
+    for rows in row_chunks(data.n_obs, data.X.nnz // data.n_obs):
+        chunk = data.X[rows].astype(np.float64)
+        chunk.data = np.log2(chunk.data * np.repeat(scale[rows], np.diff(chunk.indptr)) + 1)
+        yield rows, chunk
+
+
+def gini_markers(reference: AnnData, per_type: int) -> pd.Index:
+    """The genes that are among any type's best markers against all other cells."""
+    types, codes = type_codes(reference)
+    sums = np.zeros((2, len(types), reference.n_vars))
+    for rows, logs in _log_chunks(reference):
+        sums += [group_sums(values, codes[rows], len(types)).toarray() for values in (logs, logs.sign())]
+    cells = np.bincount(codes)[:, None]
+    inside = sums / cells
+    outside = (sums.sum(axis=1, keepdims=True) - sums) / np.maximum(len(codes) - cells, 1)
+    # As in Giotto, a gene that no cell has comes first.
+    gini = np.divide(abs(inside - outside), 2 * (inside + outside), out=np.ones_like(sums), where=inside + outside > 0)
+    scores = (gini * (0.55 + 0.45 * np.sign(inside - outside))).prod(axis=0)
+    scores[:, ~sums[0].any(axis=0)] = np.inf
+    chosen = np.zeros(reference.n_vars, dtype=bool)
+    for score, common in zip(scores, (inside > 0.5).all(axis=0), strict=True):
+        order = np.argsort(-score, kind="stable")
+        chosen[order[common[order] | (np.arange(len(order)) < _UNCONDITIONAL_MARKERS)][:per_type]] = True
+    return reference.var_names[chosen]
+
+
+def variable_genes(slide: AnnData) -> pd.DataFrame:
+    """The mean and sd of the log values, for genes that vary more than others of like expression."""
+    total, squares = np.zeros((2, slide.n_vars))
+    for _, logs in _log_chunks(slide):
+        total += np.bincount(logs.indices, logs.data, slide.n_vars)
+        squares += np.bincount(logs.indices, logs.data**2, slide.n_vars)
+    mean = total / slide.n_obs
+    variance = (squares - total * mean).clip(min=0) / max(slide.n_obs - 1, 1)
+    genes = pd.DataFrame({"mean": mean, "sd": np.sqrt(variance)}, index=slide.var_names)
+    levels = np.linspace(0, 1, _EXPRESSION_BINS + 1)
+    breaks = np.quantile(mean, levels)
+    if (np.diff(breaks) == 0).any():
+        breaks = np.quantile(mean[mean > 0], levels)
+    variation = genes["sd"] / genes["mean"]
+    bins = variation.groupby(np.searchsorted(breaks[1:-1], mean))
+    variable = (variation - bins.transform("mean")) / bins.transform("std") > _VARIABLE_Z
+    # Like Giotto when it has no variable genes, a very small panel is used whole.
+    return genes[variable if variable.sum() > 1 else genes["sd"] > 0]
+
+
+def principal_components(slide: AnnData, dimensions: int) -> np.ndarray:
+    from scipy.linalg import eigh
+
+    genes, scale = variable_genes(slide), depth_scale(slide)
+    if genes.empty:
+        return np.zeros((slide.n_obs, 1))
+
+    def standardised() -> Iterator[np.ndarray]:
+        for rows, counts in spot_chunks(slide, genes.index):
+            yield (np.log2(counts * scale[rows, None] + 1) - genes["mean"].to_numpy()) / genes["sd"].to_numpy()
+
+    scatter = sum(values.T @ values for values in standardised())
+    _, axes = eigh(scatter, subset_by_index=(max(len(genes) - dimensions, 0), len(genes) - 1))
+    return np.vstack([values @ axes for values in standardised()])
+
+
+def neighbour_graph(points: np.ndarray, neighbours: int) -> sparse.coo_matrix:
+    """Link each point to those of its nearest neighbours that share the most neighbours with it. Each edge is once."""
+    from scipy.spatial import KDTree
+
+    count = len(points)
+    own = np.arange(count)[:, None]
+    distance, nearest = KDTree(points).query(points, min(neighbours + 1, count))
+    # Drop the point itself, and order the rest by row, which is how Giotto breaks ties.
+    others = np.argsort(np.where(nearest == own, count, nearest), axis=1)[:, :-1]
+    distance, nearest = np.take_along_axis(distance, others, 1), np.take_along_axis(nearest, others, 1)
+    circle = np.hstack([own, nearest])
+    shared = np.column_stack(
+        [(circle[:, :, None] == circle[column][:, None, :]).sum(axis=(1, 2)) - 1 for column in nearest.T]
+    )
+    rank = np.argsort(np.argsort(-shared, axis=1, kind="stable"), axis=1)
+    kept = (rank < _EDGES_PER_SPOT) | (shared >= _ALWAYS_LINKED_SHARED)
+    graph = sparse.csr_matrix((1 / (1 + distance[kept]), (np.nonzero(kept)[0], nearest[kept])), shape=(count, count))
+    return sparse.triu(graph.maximum(graph.T)).tocoo()
+
+
+def leiden_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int, seed: int) -> np.ndarray:
+    """Stops early once a round of iterations has all but ceased to raise the modularity."""
+    from graspologic_native import leiden
+
+    edges = list(zip(map(str, graph.row), map(str, graph.col), graph.data.tolist(), strict=True))
+    best, clusters = -np.inf, None
+    for done in range(0, iterations, _LEIDEN_ROUND):
+        steps = min(_LEIDEN_ROUND, iterations - done)
+        quality, clusters = leiden(edges, clusters, resolution=resolution, iterations=steps, seed=seed + done)
+        if quality - best < _LEIDEN_GAIN:
+            break
+        best = quality
+    assert clusters is not None
+    return np.array([clusters[str(node)] for node in range(graph.shape[0])])

@@ -1,0 +1,127 @@
+"""SpatialDWLS: dampened least squares on the types that are enriched in a spot's cluster, then on those it holds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from pydantic import Field
+
+from spotcube.errors import UserError
+from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution import _giotto
+from spotcube.methods.deconvolution._dampened import dampening_exponent, fit_dampened
+from spotcube.methods.deconvolution._profiles import row_chunks, type_means
+from spotcube.options import Options
+
+# Small enough for the processor's cache, since each chunk is swept hundreds of times.
+_CHUNK_ENTRIES = 200_000
+
+
+class SpatialDwlsSettings(Options):
+    n_topmarkers: int = Field(100, ge=1)
+    """The most marker genes per cell type."""
+    nn_dims: int = Field(10, ge=1)
+    """Principal components in which spots are clustered."""
+    nn_k: int = Field(4, ge=1)
+    """Nearest neighbours per spot."""
+    cluster_res: float = Field(0.4, gt=0)
+    """Resolution of the Leiden clustering."""
+    cluster_n_iter: int = Field(1000, ge=1)
+    """The most Leiden iterations. They end sooner once ten in a row add under 0.001 to the modularity."""
+    cutoff: float = 2.0
+    """The enrichment z-score that a type must pass in some spot of a cluster to be fitted there."""
+    n_cell: int = Field(50, ge=1)
+    """A type stays in a spot if its share in the first fit is at least one over this."""
+
+
+class SpatialDwls:
+    def __init__(self, reference: AnnData, genes: pd.Index, settings: SpatialDwlsSettings, context: Context) -> None:
+        self.settings = settings
+        markers = _giotto.gini_markers(reference, settings.n_topmarkers)
+        self.signature = type_means(reference, _giotto.depth_scale(reference)).loc[genes[genes.isin(markers)]]
+        if (usable := self.signature.any(axis=1).sum()) < max(self.signature.shape[1], 2):
+            raise UserError(
+                f"spatialdwls: the slide has only {usable} of the reference's {len(markers)} marker genes, too few for "
+                f"{self.signature.shape[1]} cell types. Raise n_topmarkers, or cut the reference to the slide's genes."
+            )
+
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        return self.deconvolve(slide, self.cluster(slide, seed), seed)
+
+    def cluster(self, slide: AnnData, seed: int) -> np.ndarray:
+        if slide.n_obs == 1:
+            return np.zeros(1, dtype=int)
+        settings = self.settings
+        graph = _giotto.neighbour_graph(_giotto.principal_components(slide, settings.nn_dims), settings.nn_k)
+        return _giotto.leiden_clusters(graph, settings.cluster_res, settings.cluster_n_iter, seed)
+
+    def deconvolve(self, slide: AnnData, clusters: np.ndarray, seed: int) -> pd.DataFrame:
+        signature = self.signature.to_numpy()
+        spots = _Spots(slide, self.signature)
+        # Genes by types: each gene belongs to the type where it is highest.
+        owners = signature.argmax(axis=1)[:, None] == np.arange(signature.shape[1])
+        first_owners = owners & signature.any(axis=1, keepdims=True)
+        first_owners |= (first_owners.sum(axis=0) <= 2) & (self.signature.rank(ascending=False) <= 2).to_numpy()
+        enrichment = spots.enrichment(first_owners)
+        shares = np.zeros(enrichment.shape)
+        for rows in pd.Series(clusters).groupby(clusters).indices.values():
+            best = enrichment[rows].max(axis=0)
+            candidates = (best > self.settings.cutoff) | (best >= np.sort(best)[-2:][0])
+            first = spots.fit(rows, np.tile(candidates, (len(rows), 1)), first_owners, seed)
+            second = spots.fit(rows, first >= 1 / self.settings.n_cell, owners, seed)
+            # Giotto stops at a spot that leaves nothing for the second fit.
+            shares[rows] = np.where(second.any(axis=1, keepdims=True), second, first)
+        return pd.DataFrame(shares, index=slide.obs_names, columns=self.signature.columns)
+
+
+class _Spots:
+    """A slide's linear values of the signature's genes."""
+
+    def __init__(self, slide: AnnData, signature: pd.DataFrame) -> None:
+        self.signature = signature.to_numpy()
+        self.counts = slide.X[:, slide.var_names.get_indexer(signature.index)]
+        self.scale = _giotto.depth_scale(slide)
+
+    def chunks(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for part in row_chunks(len(rows), len(self.signature), _CHUNK_ENTRIES):
+            yield part, self.counts[rows[part]].toarray() * self.scale[rows[part], None]
+
+    def mean(self, rows: np.ndarray) -> np.ndarray:
+        return sum(values.sum(axis=0) for _, values in self.chunks(rows)) / np.float64(len(rows))
+
+    def enrichment(self, owners: np.ndarray) -> np.ndarray:
+        """Spots by types: the z-score of the type's genes, in fold change over the slide's mean."""
+        rows = np.arange(len(self.scale))
+        baseline = np.log2(self.mean(rows) + 1)
+        scores = np.empty((len(rows), owners.shape[1]))
+        for part, values in self.chunks(rows):
+            fold = np.log2(values + 1) - baseline
+            spread = fold.std(axis=1, ddof=1, keepdims=True)
+            standard = (fold - fold.mean(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf)
+            scores[part] = standard @ owners / np.sqrt(np.maximum(owners.sum(axis=0), 1))
+        return scores
+
+    def fit(self, rows: np.ndarray, allowed: np.ndarray, owners: np.ndarray, seed: int) -> np.ndarray:
+        """Shares in the spots of one cluster, each fitted on its `allowed` types and their genes."""
+        shares = np.zeros(allowed.shape)
+        types = allowed.any(axis=0)
+        genes = owners[:, types].any(axis=1)
+        if genes.any():
+            signature = self.signature[np.ix_(genes, types)]
+            exponent = dampening_exponent(signature, self.mean(rows)[genes], seed)
+            genes_of_types = owners[np.ix_(genes, types)].T.astype(np.float32)
+            for part, values in self.chunks(rows):
+                own = allowed[part][:, types]
+                shares[part, types] = fit_dampened(signature, values[:, genes], exponent, own, own @ genes_of_types > 0)
+        return shares
+
+
+METHOD = Method(
+    name="spatialdwls",
+    implementation="spotcube",
+    share="rna",
+    citation="Dong and Yuan 2021, Genome Biology 22:145",
+    fit=SpatialDwls,
+    settings=SpatialDwlsSettings,
+)
