@@ -41,13 +41,21 @@ def type_means(reference: AnnData, scale: np.ndarray | None = None) -> pd.DataFr
     return pd.DataFrame(group_means(reference.X, codes, len(types), scale).T, index=reference.var_names, columns=types)
 
 
-def gene_totals(data: AnnData) -> pd.Series:
-    """Each gene's counts, summed over all cells or spots."""
-    totals = np.zeros(data.n_vars)
-    for rows in row_chunks(data.n_obs, data.X.nnz // max(data.n_obs, 1)):
-        chunk = data.X[rows]
-        totals += np.bincount(chunk.indices, chunk.data, data.n_vars)
-    return pd.Series(totals, index=data.var_names)
+def gene_totals(data: AnnData, selected: np.ndarray | None = None) -> pd.Series:
+    """Each gene's counts, summed over the cells or spots in the mask `selected`, or over all."""
+    factors = np.ones(data.n_obs) if selected is None else selected.astype(float)
+    return pd.Series(sum(factors[rows] @ data.X[rows] for rows in _sparse_chunks(data)), index=data.var_names)
+
+
+def spot_totals(slide: AnnData, genes: pd.Index) -> np.ndarray:
+    """Each spot's counts, summed over `genes`."""
+    factors = slide.var_names.isin(genes).astype(float)
+    return np.concatenate([slide.X[rows] @ factors for rows in _sparse_chunks(slide)])
+
+
+def _sparse_chunks(data: AnnData) -> Iterator[slice]:
+    """A product with floats would otherwise copy all the counts."""
+    return row_chunks(data.n_obs, data.X.nnz // max(data.n_obs, 1))
 
 
 def row_chunks(count: int, width: int, entries: int | None = None) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""RCTD's damped Newton solver, and the two things that it estimates per slide: platform effects and sigma."""
+"""RCTD's damped Newton solver, for single spots and for a whole slide."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,19 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from spotcube.methods.deconvolution._profiles import row_chunks
-from spotcube.methods.deconvolution._rctd_likelihood import MIN_RATE, Likelihood, Tables, table_weights
+from spotcube.methods.deconvolution._rctd_likelihood import MIN_RATE, Likelihood
 from spotcube.methods.deconvolution._solvers import WeightedGram, solve_nonnegative
-
-SIGMAS = np.r_[10:71, 72:201:2] / 100
-FINE_STEP = 0.004
-COARSE_STEP = 0.02
 
 _DAMPING = 0.3
 _LEAST_CURVATURE = 1e-3
 _RIDGE = 1e-7
-_SIGMA_ROUNDS = 8
-_SIGMA_REACH = 8
-_RATE_FACTORS = (0.8, 0.9, 1.0, 1.1, 1.2)
 # Arrays of this size stay in the processor's cache.
 _BLOCK_ENTRIES = 20_000
 
@@ -50,15 +43,16 @@ def maximise(
     floors = np.maximum(MIN_RATE, 1e-7 * totals)[:, None]
     weights = np.full((len(totals), types), 1 / types)
     goals = weights.copy()
+    seconds = np.empty((len(totals), genes))
     rows = np.arange(len(totals))
     for _ in range(iterations):
         current, scale = weights[rows], totals[rows, None]
-        gradient, hessian = np.empty_like(current), np.empty((len(rows), types, types))
+        gradient, second = np.empty_like(current), seconds[: len(rows)]
         for block in row_chunks(len(rows), genes, _BLOCK_ENTRIES):
             rates = (current[block] * scale[block]) @ by_type
-            first, second = derivatives(rows[block], np.maximum(rates, floors[rows[block]], out=rates))
-            gradient[block], hessian[block] = first @ profiles, gram(second)
-        curvature = _positive_definite(hessian * -(scale[:, :, None] ** 2))
+            first, second[block] = derivatives(rows[block], np.maximum(rates, floors[rows[block]], out=rates))
+            gradient[block] = first @ profiles
+        curvature = _positive_definite(gram(second) * -(scale[:, :, None] ** 2))
         target = gradient * scale + np.einsum("nkl,nl->nk", curvature, current)
         goals[rows] = solve_nonnegative(curvature, target, goals[rows])
         step = _DAMPING * (goals[rows] - current)
@@ -92,18 +86,3 @@ def fit_bulk(profiles: np.ndarray, counts: np.ndarray, total: float) -> np.ndarr
 
     weights = maximise(profiles, np.array([total]), derivatives, 1e-4, 100)[0]
     return weights / weights.sum()
-
-
-def choose_sigma(profiles: np.ndarray, spots: Spots, counts: np.ndarray) -> float:
-    """Alternate between fitting the spots and moving sigma to the best value nearby."""
-    fine, coarse = Tables(counts, FINE_STEP), Tables(counts, COARSE_STEP)
-    place = int(np.searchsorted(SIGMAS, 1.0))
-    for _ in range(_SIGMA_ROUNDS):
-        rates = spots.rates(profiles, fit_weights(profiles, spots, Likelihood(fine(SIGMAS[place]))))
-        weights = np.stack([table_weights(spots.offsets, rates * f, len(counts)).ravel() for f in _RATE_FACTORS])
-        nearby = range(max(place - _SIGMA_REACH, 0), min(place + _SIGMA_REACH + 1, len(SIGMAS)))
-        best = max(nearby, key=lambda index: (weights @ coarse(SIGMAS[index]).ravel()).max())
-        if best == place:
-            break
-        place = best
-    return SIGMAS[place]

@@ -7,7 +7,7 @@ that spline, so we compute the same tables, for the counts that occur, and keep 
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import gammaln, ndtr
+from scipy.special import gammainccinv, gammaincinv, gammaln, ndtr
 
 MAX_COUNT = 1000
 MIN_RATE = 1e-4
@@ -19,27 +19,23 @@ KNOTS = 1e-6 * _ROOTS**2
 _WIDTHS = np.diff(KNOTS)
 _INTERVAL_OF_ROOT = (np.searchsorted(_ROOTS, np.arange(40_000), side="right") - 1).clip(min=0)
 
-# The original integrates the log of the random factor over this range.
-_LOG_FACTOR_LIMIT = 20.0
-_ORIGINAL_STEP = 0.004
+# The original sums the log of the random factor from -20 in steps of 0.004. Only a count of 0 feels that limit.
+_LOWEST_LOG_FACTOR = -20.002
+_NEGLIGIBLE = 1e-17
+_COUNTS_PER_BAND = 32
 _TAIL = 4 / 9 * np.exp(-4.5) / np.sqrt(2 * np.pi)
 _TOTAL_MASS = 1 + 2 * (1.5 * _TAIL - ndtr(-3))
 
 
-def factor_density(log_factor: np.ndarray, sigma: float) -> np.ndarray:
-    """Normal within three sigma, and falling as an inverse square beyond."""
-    z = np.abs(log_factor) / sigma
-    density = _TAIL / (np.maximum(z, 3) - 7 / 3) ** 2
-    centre = z < 3
-    density[centre] = np.exp(-0.5 * z[centre] ** 2) / np.sqrt(2 * np.pi)
-    return density / (sigma * _TOTAL_MASS)
-
-
-@cache
-def _zero_count_terms() -> tuple[np.ndarray, np.ndarray]:
-    """Only a count of 0 feels where the integral is cut off, so it gets the original's own grid."""
-    log_factor = np.arange(-_LOG_FACTOR_LIMIT, _LOG_FACTOR_LIMIT + _ORIGINAL_STEP / 2, _ORIGINAL_STEP)
-    return log_factor, _ORIGINAL_STEP * _exp(-np.outer(KNOTS, np.exp(log_factor)))
+def _factor_density(distance: np.ndarray, sigma: float) -> np.ndarray:
+    """Of a log factor this far from 0: normal within three sigma, and falling as an inverse square beyond."""
+    density = np.maximum(distance, 3 * sigma)
+    density -= 7 / 3 * sigma
+    density *= density
+    np.divide(_TAIL * sigma / _TOTAL_MASS, density, out=density)
+    centre = distance < 3 * sigma
+    density[centre] = np.exp(-0.5 * (distance[centre] / sigma) ** 2) / (np.sqrt(2 * np.pi) * sigma * _TOTAL_MASS)
+    return density
 
 
 @cache
@@ -60,20 +56,29 @@ def _exp(exponent: np.ndarray) -> np.ndarray:
 class Tables:
     """Log likelihoods of the given counts, which are sorted and start at 0, at every knot.
 
-    Integrating over the log of the perturbed rate makes a table one matrix product, of Poisson terms that do not
-    depend on sigma with densities that do not depend on the count.
+    Integrating over the log of the perturbed rate makes a table a matrix product, of Poisson terms that do not
+    depend on sigma with densities that do not depend on the count. `step` is that of the integral.
     """
 
     def __init__(self, counts: np.ndarray, step: float) -> None:
-        log_rate = np.arange(-22, np.log(MAX_COUNT) + 0.4, step)
-        positive = counts[1:, None]
-        self._poisson = step * _exp(positive * log_rate - np.exp(log_rate) - gammaln(positive + 1))
-        self._log_factor = log_rate[:, None] - np.log(KNOTS)
+        log_factor = np.arange(_LOWEST_LOG_FACTOR + step / 2, 13, step)
+        self._zero_distance = np.abs(log_factor)
+        self._zero_terms = step * _exp(-np.outer(KNOTS, np.exp(log_factor)))
+        log_rate = np.arange(-20, np.log(MAX_COUNT) + 0.4, step)
+        self._distance = np.abs(log_rate[:, None] - np.log(KNOTS))
+        # The higher the count, the fewer rates can give it.
+        self._bands = []
+        for first in range(1, len(counts), _COUNTS_PER_BAND):
+            band = counts[first : first + _COUNTS_PER_BAND, None].astype(float)
+            lowest, highest = np.log([gammaincinv(band[0, 0], _NEGLIGIBLE), gammainccinv(band[-1, 0], _NEGLIGIBLE)])
+            span = slice(*np.searchsorted(log_rate, [lowest, highest]))
+            poisson = _exp(band * log_rate[span] - np.exp(log_rate[span]) - gammaln(band + 1))
+            self._bands.append((span, step * poisson))
 
     def __call__(self, sigma: float) -> np.ndarray:
-        log_factor, terms = _zero_count_terms()
-        zero = terms @ factor_density(log_factor, sigma)
-        return np.log(np.vstack([zero, self._poisson @ factor_density(self._log_factor, sigma)]))
+        zero = self._zero_terms @ _factor_density(self._zero_distance, sigma)
+        density = _factor_density(self._distance, sigma)
+        return np.log(np.vstack([zero, *(poisson @ density[span] for span, poisson in self._bands)]))
 
 
 def _intervals(rates: np.ndarray) -> np.ndarray:
@@ -126,7 +131,7 @@ def table_weights(offsets: np.ndarray, rates: np.ndarray, rows: int) -> np.ndarr
     rates = rates.clip(MIN_RATE, MAX_RATE).ravel()
     interval = _intervals(rates)
     cell = offsets.ravel() + interval
-    part = (rates - KNOTS[interval]) / _WIDTHS[interval]
+    part = (rates - KNOTS.take(interval)) / _WIDTHS.take(interval)
     square = part * part
     count, first, second, third = (
         np.bincount(cell, power, rows * len(KNOTS)).reshape(rows, -1)[:, :-1]

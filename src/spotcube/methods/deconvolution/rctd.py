@@ -11,10 +11,11 @@ from pydantic import Field
 from spotcube.errors import UserError, listing
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._profiles import group_sums, row_chunks, type_codes
-from spotcube.methods.deconvolution._rctd_fit import FINE_STEP, Spots, choose_sigma, fit_bulk, fit_weights
-from spotcube.methods.deconvolution._rctd_likelihood import KNOTS, MAX_COUNT, Likelihood, Tables
+from spotcube.methods.deconvolution._profiles import gene_totals, group_sums, row_chunks, spot_totals, type_codes
+from spotcube.methods.deconvolution._rctd_fit import Spots, fit_bulk, fit_weights
+from spotcube.methods.deconvolution._rctd_likelihood import KNOTS, MAX_COUNT
 from spotcube.methods.deconvolution._rctd_modes import SubsetFits, doublet_weights, multi_weights
+from spotcube.methods.deconvolution._rctd_sigma import choose_sigma
 from spotcube.options import Options
 
 logger = logging.getLogger(__name__)
@@ -104,30 +105,37 @@ class Rctd:
         corrected, passed = self.correct_for_platform(slide, totals)
         profiles = np.ascontiguousarray(corrected)
         counts = SlideCounts(slide, corrected.index, totals)
-        sigma = choose_sigma(profiles, counts.spots(self._sigma_rows(slide, totals, passed, seed)), counts.values)
-        likelihood = Likelihood(Tables(counts.values, FINE_STEP)(sigma))
+        sampled = self._sigma_rows(slide, totals, passed, seed)
+        fit = choose_sigma(profiles, counts.spots(sampled), counts.values)
 
         rows = np.flatnonzero(counts.informative & (passed | self.settings.estimate_filtered))
         if not passed.all():
             message = "rctd: %d spots fail umi_min, umi_max or counts_min; %d of them are estimated all the same."
             logger.warning(message, (~passed).sum(), (~passed[rows]).sum())
-        weights = np.full((slide.n_obs, profiles.shape[1]), np.nan)
-        for chunk in row_chunks(len(rows), max(len(profiles), profiles.shape[1] ** 2)):
-            weights[rows[chunk]] = self._fit(profiles, counts.spots(rows[chunk]), likelihood)
-        return pd.DataFrame(weights, index=slide.obs_names, columns=corrected.columns)
+        weights = np.zeros((slide.n_obs, profiles.shape[1]))
+        weights[sampled] = fit.weights
+        width = max(len(profiles), profiles.shape[1] ** 2)
+        for chunk in _split(np.setdiff1d(rows, sampled), width):
+            weights[chunk] = fit_weights(profiles, counts.spots(chunk), fit.likelihood)
+        if self.settings.doublet_mode != "full":
+            for chunk in _split(rows, width):
+                weights[chunk] = self._few_types(
+                    SubsetFits(profiles, counts.spots(chunk), fit.likelihood), weights[chunk]
+                )
+        return pd.DataFrame(weights[rows], index=slide.obs_names[rows], columns=corrected.columns)
 
     def correct_for_platform(self, slide: AnnData, totals: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
         """The regression genes' profiles, scaled so that they add up to the slide, and the spots that had a say."""
         settings = self.settings
         passed = (totals >= max(settings.umi_min, settings.counts_min)) & (totals <= settings.umi_max)
         passed = self._or_all(passed, np.ones_like(passed), "umi_min, umi_max and counts_min")
-        seen = self.profiles[_gene_counts(slide, passed).loc[self.profiles.index] >= _LEAST_GENE_COUNTS]
+        seen = self.profiles[gene_totals(slide, passed).loc[self.profiles.index] >= _LEAST_GENE_COUNTS]
         genes = marker_genes(seen, settings.fc_cutoff_reg, settings.gene_cutoff_reg, "fc_cutoff_reg or gene_cutoff_reg")
         bulk_genes = marker_genes(seen, settings.fc_cutoff, settings.gene_cutoff, "fc_cutoff or gene_cutoff")
-        enough = slide.X @ slide.var_names.isin(bulk_genes).astype(float) >= settings.counts_min
+        enough = spot_totals(slide, bulk_genes) >= settings.counts_min
         passed = self._or_all(passed & enough, passed, "counts_min")
 
-        bulk, total = _gene_counts(slide, passed), totals[passed].sum()
+        bulk, total = gene_totals(slide, passed), totals[passed].sum()
         bulk_genes = bulk_genes[bulk.loc[bulk_genes] >= _LEAST_BULK_COUNTS]
         composition = fit_bulk(seen.loc[bulk_genes].to_numpy(), bulk.loc[bulk_genes].to_numpy(), total)
         profiles = seen.loc[genes]
@@ -147,19 +155,15 @@ class Rctd:
         by_id = rows[slide.obs_names[rows].argsort()]
         return np.random.default_rng(seed).permutation(by_id)[:_SIGMA_SPOTS]
 
-    def _fit(self, profiles: np.ndarray, spots: Spots, likelihood: Likelihood) -> np.ndarray:
+    def _few_types(self, fits: SubsetFits, full: np.ndarray) -> np.ndarray:
         settings = self.settings
-        full = fit_weights(profiles, spots, likelihood)
-        fits = SubsetFits(profiles, spots, likelihood)
         if settings.doublet_mode == "doublet":
             return doublet_weights(fits, full, settings.confidence_threshold, settings.doublet_threshold)
-        if settings.doublet_mode == "multi":
-            return multi_weights(fits, full, settings.max_multi_types, settings.doublet_threshold)
-        return full
+        return multi_weights(fits, full, settings.max_multi_types, settings.doublet_threshold)
 
 
-def _gene_counts(slide: AnnData, spots: np.ndarray) -> pd.Series:
-    return pd.Series(spots.astype(float) @ slide.X, index=slide.var_names)
+def _split(rows: np.ndarray, width: int) -> list[np.ndarray]:
+    return [rows[chunk] for chunk in row_chunks(len(rows), width)]
 
 
 class SlideCounts:

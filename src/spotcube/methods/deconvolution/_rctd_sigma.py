@@ -1,0 +1,60 @@
+"""RCTD's search for sigma, the spread of the random factor on each gene's rate in each spot."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from spotcube.methods.deconvolution._rctd_fit import Spots, fit_weights
+from spotcube.methods.deconvolution._rctd_likelihood import Likelihood, Tables, table_weights
+
+_SIGMAS = np.r_[10:71, 72:201:2] / 100
+_ROUNDS = 8
+_REACH = 8
+_RATE_FACTORS = (0.8, 0.9, 1.0, 1.1, 1.2)
+# A fit needs a table's second derivative, but comparing sigmas needs only its values.
+_FITTING_STEP = 0.008
+_COMPARING_STEP = 0.03
+
+
+class SigmaFit:
+    """Spots fitted at one sigma."""
+
+    def __init__(self, profiles: np.ndarray, spots: Spots, tables: Tables, sigma: float) -> None:
+        self.sigma = sigma
+        table = tables(sigma)
+        self.likelihood = Likelihood(table)
+        self.weights = fit_weights(profiles, spots, self.likelihood)
+        self._profiles, self._spots, self._table_rows = profiles, spots, len(table)
+
+    @cached_property
+    def _table_weights(self) -> np.ndarray:
+        offsets, rates = self._spots.offsets, self._spots.rates(self._profiles, self.weights)
+        return np.stack([table_weights(offsets, rates * factor, self._table_rows).ravel() for factor in _RATE_FACTORS])
+
+    def score(self, table: np.ndarray) -> float:
+        """The log likelihood under another sigma's table, with the fitted rates scaled by the factor that suits it."""
+        return (self._table_weights @ table.ravel()).max()
+
+
+def choose_sigma(profiles: np.ndarray, spots: Spots, counts: np.ndarray, shortcut: bool = True) -> SigmaFit:
+    """Alternate between fitting the spots and moving sigma to the best value nearby, starting from 1.
+
+    Most rounds just move sigma down as far as they may. An earlier fit leaves larger residuals than a new one, so
+    if even that fit wants a sigma beyond this round's reach, the `shortcut` makes the move without a new one.
+    """
+    fine, coarse = Tables(counts, _FITTING_STEP), Tables(counts, _COMPARING_STEP)
+    table = lru_cache(2 * _REACH + 2)(lambda place: coarse(_SIGMAS[place]))
+    fit_at = lru_cache(1)(lambda place: SigmaFit(profiles, spots, fine, _SIGMAS[place]))
+    place = int(np.searchsorted(_SIGMAS, 1.0))
+    fit = fit_at(place)
+    for _ in range(_ROUNDS):
+        nearby = range(place - _REACH, min(place + _REACH + 1, len(_SIGMAS)))
+        if shortcut and fit.score(table(nearby[0] - 1)) > fit.score(table(nearby[0])):
+            place = nearby[0]
+            continue
+        fit = fit_at(place)
+        best = nearby[np.argmax([fit.score(table(other)) for other in nearby])]
+        if best == place:
+            break
+        place = best
+    return fit_at(place)
