@@ -1,24 +1,201 @@
-"""Genes of a slide matched to those of a reference."""
+"""A slide's genes, matched to a reference's."""
 
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
-from spotcube.errors import UserError
-from spotcube.io.notes import add_note
+from spotcube.errors import UserError, listing
+from spotcube.io import slots
+from spotcube.io.columns import unique_index
+from spotcube.io.gene_names import DATE, ENSEMBL, id_columns, plain_names, symbol_columns, values_in
+from spotcube.io.labels import r_name
+from spotcube.io.matrices import chunks, sum_columns
+from spotcube.io.notes import add_note, count_of
+from spotcube.io.source import InputError
+from spotcube.io.text_tables import MISSING, open_table
+
+# Fewer than this is chance, unless it is half of a small panel.
+_FEWEST_GENES = 20
+_LEAST_SHARE = 0.01
+
+Keys = list[list[str]]  # for each gene, what it may be recognised by
 
 
 def read_gene_map(path: Path) -> dict[str, str]:
-    table = pd.read_csv(path, sep=None, engine="python", header=None, dtype=str)
-    return dict(zip(table[0], table[1], strict=True))
+    """Two columns of names for the same genes, in either order. A header is a pair that matches no gene."""
+    with open_table(Path(path)) as table:
+        columns = [index for index, name in enumerate(table.header) if name or index]
+        if len(table.header) == 2:
+            columns = [0, 1]
+        if len(columns) != 2:
+            raise InputError(f"has {count_of(len(columns), 'column')}. A gene map has two: a gene's name on each side.")
+        pairs = defaultdict(set)
+        for cells in [table.header, *(row.cells for row in table.rows)]:
+            old, new = (cells[column].strip() for column in columns)
+            if old not in MISSING and new not in MISSING:
+                pairs[old].add(new)
+        if not pairs:
+            raise InputError("holds no pair of gene names.")
+    # A symbol with several ids keeps them all.
+    return {old: ";".join(sorted(new)) for old, new in pairs.items()}
 
 
 def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> AnnData:
-    shared = reference.var_names[reference.var_names.isin(slide.var_names)]
-    if shared.empty:
-        raise UserError("The reference and the slide have no shared genes.")
-    matched = slide[:, [*shared, *slide.var_names[~slide.var_names.isin(shared)]]].copy()
-    add_note(matched, f"Shares {len(shared):,} genes with the reference.")
+    """A copy of the slide that starts with the shared genes, in the reference's names and order."""
+    targets, tally = _pair_genes(reference.var, slide.var, gene_map)
+    is_shared = targets >= 0
+    shared, first = np.unique(targets[is_shared], return_index=True)
+    others = np.flatnonzero(~is_shared)
+    _check_overlap(reference, slide, len(shared), tally)
+
+    columns = np.searchsorted(shared, targets)
+    columns[others] = len(shared) + np.arange(len(others))
+    # A gene that was not matched must not pass for the reference's by its name.
+    rest = [f"{name} (unmatched)" if name in reference.var_names else name for name in slide.var_names[others]]
+    names = unique_index(pd.Index([*reference.var_names[shared], *rest], dtype=object))
+    matched = AnnData(
+        sum_columns(sparse.csr_matrix(slide.X, copy=True), columns, len(names)),
+        obs=slide.obs.copy(),
+        var=slide.var.iloc[np.concatenate([np.flatnonzero(is_shared)[first], others])].set_axis(names),
+        obsm=dict(slide.obsm),
+        uns={**slide.uns, slots.SPOTCUBE: {**slide.uns.get(slots.SPOTCUBE, {}), "shared_genes": len(shared)}},
+    )
+    in_reference, in_slide = _has_counts(reference)[shared], _has_counts(matched)[: len(shared)]
+    if not (in_reference & in_slide).any():
+        side = "reference" if in_slide.any() else "slide"
+        raise UserError(
+            f"The reference and the slide have no shared genes with counts: {len(shared):,} match by name or id,"
+            f" but those are all zero in the {side}. Check that the right matrix was saved."
+        )
+    ways = ", ".join(f"{number:,} {step}" for step, number in tally.items() if number)
+    summed = is_shared.sum() - len(shared)
+    add_note(
+        matched,
+        f"Shares {count_of(len(shared), 'gene')} with the reference, which has {reference.n_vars:,} (matched: {ways}"
+        f"{f'; {summed:,} of these were summed into another' if summed else ''}).",
+    )
     return matched
+
+
+def _has_counts(data: AnnData) -> np.ndarray:
+    matrix = sparse.csr_matrix(data.X)
+    seen = np.zeros(data.n_vars, bool)
+    for part in chunks(matrix.nnz):
+        seen[matrix.indices[part][matrix.data[part] != 0]] = True
+    return seen
+
+
+def _check_overlap(reference: AnnData, slide: AnnData, shared: int, tally: Mapping[str, int]) -> None:
+    smaller = min(reference.n_vars, slide.n_vars)
+    if shared and shared >= max(min(_FEWEST_GENES, smaller / 2), _LEAST_SHARE * smaller):
+        return
+    steps = ", ".join(f"{number:,} {step}" for step, number in tally.items())
+    raise UserError(
+        f"The reference and the slide have {f'only {shared:,}' if shared else 'no'} shared genes"
+        f"{', too few to mean anything' if shared else ''}. Matching found {steps}."
+        f" The reference has {listing(reference.var_names, 3)}; the slide has {listing(slide.var_names, 3)}."
+        " Check that they are of one species, or pair the names in a two-column gene_map file."
+    )
+
+
+def _pair_genes(
+    reference: pd.DataFrame, slide: pd.DataFrame, gene_map: Mapping[str, str] | None
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Each slide gene's position in the reference, or -1, and how many each step matched.
+
+    A step takes only genes that earlier ones left free on both sides, and leaves those that it cannot tell apart.
+    """
+    targets = np.full(len(slide), -1)
+    slide_names = plain_names(slide)
+    tally = {}
+    for step, theirs, ours, is_exact in _steps(reference, slide, gene_map):
+        owners = defaultdict(set)
+        for gene, keys in enumerate(theirs):
+            for key in keys:
+                owners[key].add(gene)
+        claims = defaultdict(list)
+        for gene in np.flatnonzero(targets < 0):
+            hits = {owner for key in ours[gene] if len(owners[key]) == 1 for owner in owners[key]}
+            if len(hits) == 1:
+                claims[hits.pop()].append(gene)
+        taken = set(targets.tolist())
+        for target, genes in claims.items():
+            if target not in taken and (is_exact or len({slide_names[gene] for gene in genes}) == 1):
+                targets[genes] = target
+        tally[step] = tally.get(step, 0) + int((targets >= 0).sum()) - sum(tally.values())
+        if (targets >= 0).all():
+            break
+    return targets, tally
+
+
+def _steps(
+    reference: pd.DataFrame, slide: pd.DataFrame, gene_map: Mapping[str, str] | None
+) -> Iterator[tuple[str, Keys, Keys, bool]]:
+    """From the surest to the least: the step, both sides' keys, and whether genes that share a key are one gene."""
+    theirs, ours = _aliases(reference), _aliases(slide)
+
+    def both(respell: Callable[[str], str | None]) -> tuple[Keys, Keys]:
+        first, second = (
+            [[key for name in names if (key := respell(name))] for names in side] for side in (theirs, ours)
+        )
+        return first, second
+
+    if gene_map:
+        linked = defaultdict(set)
+        for old, several in gene_map.items():
+            for new in several.split(";"):
+                linked[_stable(old)].add(_stable(new))
+                linked[_stable(new)].add(_stable(old))
+        stable, own = both(_stable)
+        yield "through gene_map", stable, [[new for name in names for new in linked[name]] for names in own], True
+    their_ids, our_ids = both(_ensembl)
+    if any(their_ids) or any(our_ids):
+        yield "by Ensembl id", their_ids, our_ids, True
+    if len(set(plain_names(reference))) < len(reference):
+        # The reference keeps apart genes that share a symbol, so only their numbered names can tell which is which.
+        yield "by name", [[name] for name in reference.index], [[name] for name in slide.index], True
+    yield "by name", [[name] for name in plain_names(reference)], [[name] for name in plain_names(slide)], True
+    yield "by a column of symbols or ids", theirs, ours, True
+    yield "ignoring case", *both(str.casefold), False
+    yield "in R's spelling", *both(_in_r), False
+    if any(DATE.fullmatch(name) for name in [*reference.index, *slide.index]):
+        yield "as dates that Excel made of them", *both(_as_date), False
+
+
+def _aliases(var: pd.DataFrame) -> Keys:
+    others = values_in(var, [*id_columns(var), *symbol_columns(var)])
+    # Bare numbers in columns may be row numbers, which are alike in unrelated files.
+    numbered = [name for name in id_columns(var) if "entrez" in str(name).lower()]
+    return [
+        [name, *(entry for entry in entries if numbered or not entry.isdigit())]
+        for name, entries in zip(plain_names(var), others, strict=True)
+    ]
+
+
+def _ensembl(name: str) -> str | None:
+    return found[0].upper() if (found := ENSEMBL.search(name)) else None
+
+
+def _stable(name: str) -> str:
+    return _ensembl(name) or name
+
+
+def _in_r(name: str) -> str:
+    # Seurat also turns `_` into `-`.
+    return r_name(name).replace("_", ".").casefold()
+
+
+def _as_date(name: str) -> str | None:
+    forms = (r"(?P<month>mar|sep|dec)(?:chf?|t|tin|-)?(?P<day>\d\d?)", r"x?(?P<day>\d\d?)[-. ](?P<month>mar|sep|dec)")
+    for form in forms:
+        if found := re.fullmatch(form, name.casefold()):
+            date = f"{found['month']}{int(found['day'])}"
+            # These two may be MARC1 and MARC2 as well as MARCH1 and MARCH2.
+            return None if date in ("mar1", "mar2") else date
+    return None

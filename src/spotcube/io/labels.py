@@ -1,6 +1,7 @@
 """Labels that R or Spotless respelled, matched back to the user's own."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -27,13 +28,18 @@ def _stripped(text: str) -> str:
     return re.sub(r"[/ .&-]", "", text)
 
 
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
+
+
 # From the mildest change to the harshest. Spotless strips `/ .` in all methods, and `&-` too in most.
 _RESPELLINGS: tuple[Callable[[str], str], ...] = (
+    lambda text: unicodedata.normalize("NFC", text).strip(),
     r_name,
     lambda text: re.sub(r"[/ .]", "", text),
     _stripped,
     lambda text: _stripped(r_name(text)),
-    lambda text: re.sub(r"[\W_]", "", text),
+    _letters,
 )
 
 
@@ -44,12 +50,11 @@ def match_labels(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     free = [name for name in spellings if name not in matched]
     found = {label: _candidates(label, free) for label in matched if label not in spellings}
     for label, candidates in found.items():
-        rivals = [other for other, theirs in found.items() if set(theirs) & set(candidates)]
         if len(candidates) > 1:
             raise _ambiguous(label, candidates)
-        if len(rivals) > 1:
-            raise _ambiguous(candidates[0], rivals)
         if candidates:
+            if len(rivals := [other for other, theirs in found.items() if candidates[0] in theirs]) > 1:
+                raise _ambiguous(candidates[0], rivals)
             matched[label] = candidates[0]
     return matched
 
@@ -58,16 +63,16 @@ def _candidates(label: str, known: list[str]) -> list[str]:
     for respell in _RESPELLINGS:
         if same := [name for name in known if respell(name) == label or respell(label) == name]:
             return same
-    # Both sides may have been respelled, but `A+` is never `A-`.
-    return [name for name in known if _is_respelled(name) and _is_respelled(label) and _same_letters(name, label)]
+    # One side may be R's and the other Spotless': `CD14..Mono` and `CD14+Mono`. But `A+` is never `A-`.
+    return [name for name in known if _could_be_one(label, name) or _could_be_one(name, label)]
 
 
-def _is_respelled(text: str) -> bool:
-    return text in (r_name(text), _stripped(text))
-
-
-def _same_letters(first: str, second: str) -> bool:
-    return _stripped(r_name(first)) == _stripped(r_name(second))
+def _could_be_one(in_r: str, stripped: str) -> bool:
+    """R wrote a dot for each sign, and Spotless may have kept that sign or not."""
+    if in_r != r_name(in_r) or re.search(r"[/ .]", stripped):
+        return False
+    pattern = "".join(r"\W?" if letter == "." else re.escape(letter) for letter in in_r)
+    return bool(re.fullmatch(re.sub(r"^X(?=[\d_\\])", "X?", pattern), stripped))
 
 
 def _ambiguous(label: str, candidates: list[str]) -> UserError:

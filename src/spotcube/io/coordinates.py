@@ -1,0 +1,53 @@
+"""Positions of cells and spots. x is the image's column and y its row, whatever the format calls them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from spotcube.io.columns import as_text
+from spotcube.io.text_tables import to_number
+
+_PAIRS = (
+    ("pxl_col_in_fullres", "pxl_row_in_fullres"),
+    ("imagecol", "imagerow"),
+    ("x", "y"),
+    ("xcoord", "ycoord"),
+    ("x_coord", "y_coord"),
+    ("coord_x", "coord_y"),
+    ("x_centroid", "y_centroid"),
+    ("center_x", "center_y"),
+    ("spatial_x", "spatial_y"),
+    ("pixel_x", "pixel_y"),
+    ("spot_x", "spot_y"),
+    ("point_x", "point_y"),
+)
+_ST_ID = re.compile(r"X?(?P<x>\d+(?:\.\d+)?)x(?P<y>\d+(?:\.\d+)?)")
+_VISIUM_HD_ID = re.compile(r"s_\d+um_(?P<y>\d+)_(?P<x>\d+)(?:[-.]\d+)?")
+
+
+def coordinate_columns(names: Iterable[object]) -> list[str]:
+    """The names of the x and y columns, or none."""
+    by_lower = {str(name).lower(): str(name) for name in names}
+    return next(([by_lower[x], by_lower[y]] for x, y in _PAIRS if x in by_lower and y in by_lower), [])
+
+
+def from_columns(table: pd.DataFrame) -> np.ndarray | None:
+    if not (names := coordinate_columns(table.columns)):
+        return None
+    return np.column_stack([_numbers(table[name]) for name in names])
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    return np.array([to_number(as_text(value) or "") for value in column], dtype=float)
+
+
+def from_ids(ids: pd.Index) -> np.ndarray | None:
+    """Places on the array, from ids such as `10x13` or `s_008um_00301_00321-1`."""
+    for pattern in (_ST_ID, _VISIUM_HD_ID):
+        if all(map(pattern.fullmatch, ids)):
+            return np.array([found.group("x", "y") for found in map(pattern.fullmatch, ids) if found], dtype=float)
+    return None

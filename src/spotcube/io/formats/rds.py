@@ -1,0 +1,123 @@
+"""What an .rds file may hold: Seurat, SingleCellExperiment, a synthspot or Spotless list, or a bare matrix."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from spotcube.errors import listing
+from spotcube.io import coordinates, slots
+from spotcube.io.columns import text_index
+from spotcube.io.counts import COUNTS_NAMES
+from spotcube.io.formats.orientation import rows_are_genes
+from spotcube.io.formats.r_values import RValue, parse_rds
+from spotcube.io.formats.seurat import read_seurat
+from spotcube.io.metadata import match_ids
+from spotcube.io.source import Claim, Expression, InputError, Matrix, Source, only_matrix
+
+_SPOT_COLUMNS = ("name", "spot_no")
+
+
+def read_rds(path: Path) -> Source:
+    value = parse_rds(path)
+    if value.slot("assays") and value.slot("meta.data"):
+        return read_seurat(value)
+    if value.slot("assays") and value.slot("colData"):
+        return _read_experiment(value)
+    if value.kind != "data.frame" and (value.element("counts") or value.element("relative_spot_composition")):
+        return _read_list(value)
+    if value.is_matrix():
+        return _read_matrix(value, "the matrix")
+    if value.kind == "seurat":
+        raise InputError("is a Seurat 2 object. In R, run UpdateSeuratObject() on it and save it again.")
+    names = listing(name for name, _ in value.items())
+    raise InputError(
+        f"holds no counts, but an R object of class '{value.kind}'{f' with {names}' if names else ''}."
+        " Save one Seurat object, SingleCellExperiment, synthspot list or matrix of genes by cells."
+    )
+
+
+def _read_matrix(value: RValue, place: str) -> Source:
+    matrix = value.transposed()
+    genes, cells = value.dimnames()
+    if not genes:
+        raise InputError(f"{place} has no gene names. In R, set its rownames and save it again.")
+    notes = []
+    if cells and rows_are_genes(genes, cells) is False:
+        matrix, genes, cells = matrix.T.tocsr(), cells, genes
+        notes.append("Read the rows as cells or spots, going by their names.")
+    obs = pd.DataFrame(index=text_index(cells or range(1, matrix.shape[0] + 1)))
+    return Source(obs, only_matrix(place, Expression(matrix, pd.DataFrame(index=text_index(genes)))), notes=notes)
+
+
+def _read_experiment(experiment: RValue) -> Source:
+    assays = experiment.slot("assays").slot("data").slot("listData")
+    if not assays:
+        raise InputError("is a SingleCellExperiment of an old kind. In R, run updateObject() on it and save it again.")
+    obs = experiment.slot("colData").table()
+    if isinstance(obs.index, pd.RangeIndex):
+        numbers = range(1, int(experiment.slot("colData").slot("nrows").numbers()[0]) + 1)
+        obs = obs.reindex(range(len(numbers))).set_axis(text_index(obs.get("Barcode", numbers)))
+    names = assays.slot("names").texts() or [str(number + 1) for number in range(len(assays.elements))]
+    matrices = [
+        Matrix(name, f"the assay '{name}'", _claim(name), partial(_load_assay, experiment, assay))
+        for name, assay in zip(names, assays.elements, strict=True)
+    ]
+    source = Source(obs, matrices)
+    if (spatial := experiment.slot("int_colData").slot("listData").element("spatialCoords")).is_matrix():
+        named = coordinates.from_columns(pd.DataFrame(spatial.array(), columns=spatial.dimnames()[1] or None))
+        source.obsm[slots.SPATIAL] = spatial.array() if named is None else named
+    return source
+
+
+def _claim(assay: str) -> Claim:
+    return Claim.NAMED if assay.lower() in COUNTS_NAMES else Claim.MAIN if assay == "X" else Claim.OTHER
+
+
+def _load_assay(experiment: RValue, assay: RValue) -> Expression:
+    matrix = assay.transposed()
+    ranges = experiment.slot("rowRanges")
+    places = (experiment, ranges.slot("partitioning"), ranges.slot("ranges"))
+    genes = next(filter(None, [*(place.slot("NAMES").texts() for place in places), assay.dimnames()[0]]), None)
+    if not genes:
+        raise InputError("has no gene names. In R, set its rownames and save it again.")
+    var = (ranges or experiment).slot("elementMetadata").table()
+    return Expression(matrix, var.reset_index(drop=True).reindex(range(len(genes))).set_axis(text_index(genes)))
+
+
+def _read_list(parts: RValue) -> Source:
+    table = (parts.element("relative_spot_composition") or parts.element("spot_composition")).table()
+    id_column = next((name for name in _SPOT_COLUMNS if name in table), None)
+    spots = text_index(table[id_column] if id_column else range(1, len(table) + 1))
+    counts = parts.element("counts")
+    source = _read_matrix(counts, "the list's 'counts'") if counts else Source(pd.DataFrame(index=spots), [])
+    ids = source.obs.index
+    rows = np.arange(len(ids))
+    if len(table.columns):
+        rows = _rows_in_truth(ids, spots, is_numbered=id_column != "name")
+        table = table.iloc[rows]
+        shares = table.drop(columns=[*_SPOT_COLUMNS, slots.REGION], errors="ignore").select_dtypes("number")
+        source.obsm[slots.PROPORTIONS] = shares
+        if slots.REGION in table:
+            source.obs[slots.REGION] = table[slots.REGION].to_numpy()
+    positions = parts.element("coordinates").table()
+    if len(positions) == len(ids) and (found := coordinates.from_columns(positions)) is not None:
+        named = match_ids(ids, text_index(positions.index).tolist())
+        has_names = not isinstance(positions.index, pd.RangeIndex) and (named >= 0).all()
+        source.obsm[slots.SPATIAL] = found[named if has_names else rows]
+    return source
+
+
+def _rows_in_truth(ids: pd.Index, spots: pd.Index, is_numbered: bool) -> np.ndarray:
+    if ids.equals(spots):
+        return np.arange(len(ids))
+    rows = match_ids(ids, spots.tolist())
+    if (rows >= 0).all() and ids.is_unique and spots.is_unique:
+        return rows
+    # Numbered spots cannot be joined to named ones, and Spotless writes both in one order.
+    if is_numbered and len(ids) == len(spots) and (rows < 0).all():
+        return np.arange(len(ids))
+    raise InputError(
+        f"its truth is not about the spots of its counts, which are {listing(ids, 3)}: it has {listing(spots, 3)}."
+    )

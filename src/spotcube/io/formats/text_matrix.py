@@ -1,0 +1,133 @@
+"""A matrix of counts as CSV or TSV, either way round. It is read a row at a time, and never held dense."""
+
+import re
+from collections.abc import Collection
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from spotcube.errors import listing
+from spotcube.io.coordinates import coordinate_columns
+from spotcube.io.files import MAX_CELLS, MAX_STORED_VALUES, check_size
+from spotcube.io.formats.orientation import corner_says_genes, rows_are_genes
+from spotcube.io.metadata import find_id_column, typed
+from spotcube.io.source import Expression, InputError, Source, only_matrix
+from spotcube.io.text_tables import MISSING, SAMPLE_LINES, Row, Table, open_table, to_number
+
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?|sum")
+_ZEROS = frozenset({"0", "0.0"})
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")
+
+
+def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: Collection[str]) -> Source:
+    """`asked_columns` are labels and the like, which a table of cells may hold beside its genes."""
+    with open_table(path) as table:
+        sample = list(islice(table.rows, SAMPLE_LINES))
+        if not sample or len(table.header) < 2:
+            raise InputError("is not a matrix: it needs a header row, a first column of names, and values.")
+        id_column, described = _text_columns(table, sample, asked_columns)
+        numeric = sorted(set(range(len(table.header))) - {id_column, *described})
+        if not numeric:
+            raise InputError("holds no counts: it has no column of numbers. A table of labels goes in as metadata.")
+        texts, values = _read_rows(table, sample, [id_column, *described], numeric)
+        about_rows = pd.DataFrame(texts, dtype=object).set_index(0).rename_axis(None)
+        about_rows.columns = pd.Index([table.header[column] for column in described])
+        about_columns = pd.DataFrame(index=pd.Index([table.header[column] for column in numeric], dtype=object))
+
+        notes = [f"Skipped the title: {listing(table.titles, 2)[:200]}"] if table.titles else []
+        if _TOTAL.fullmatch(about_rows.index[-1]):
+            values, about_rows = values[:-1], about_rows.iloc[:-1]
+            notes.append("Dropped the last row, of totals.")
+        if _TOTAL.fullmatch(about_columns.index[-1]):
+            values, about_columns = values[:, :-1], about_columns.iloc[:-1]
+            notes.append("Dropped the last column, of totals.")
+        if not all(values.shape):
+            raise InputError("holds no counts, only totals.")
+        genes_in_rows, evidence = _orient(table.header[id_column], about_rows.index, about_columns.index, metadata)
+        obs, var = (about_columns, about_rows) if genes_in_rows else (typed(about_rows), about_columns)
+        check_size(len(obs), len(var), values.nnz)
+    notes.append(f"Read the rows as {'genes' if genes_in_rows else 'cells or spots'}, going by {evidence}.")
+    expression = Expression(values.T.tocsr() if genes_in_rows else values, var)
+    return Source(obs, only_matrix("the table", expression), notes=notes)
+
+
+def _text_columns(table: Table, sample: list[Row], asked_columns: Collection[str]) -> tuple[int, list[int]]:
+    """The column of the rows' names, and the others that hold no counts."""
+
+    def is_text(column: int) -> bool:
+        cells = [cell for row in sample if (cell := row.cells[column].strip()) not in MISSING]
+        return 2 * sum(to_number(cell) is None and not re.fullmatch(r"[\d\W]+", cell) for cell in cells) > len(cells)
+
+    width = len(table.header)
+    named = {*asked_columns, *coordinate_columns(table.header)}
+    edges = {*range(min(width, 20)), *range(max(0, width - 20), width)}
+    described = [
+        column for column in range(1, width) if table.header[column] in named or (column in edges and is_text(column))
+    ]
+    first = [row.cells[0].strip() for row in sample]
+    if is_text(0):
+        return 0, described
+    is_numbering = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
+    if is_numbering and described[:1] == [1] and len({row.cells[1] for row in sample}) > 0.9 * len(sample):
+        return 1, [0, *described[1:]]
+    if len(set(first)) < len(first) and corner_says_genes(table.header[0]) is None:
+        raise InputError(f"its first column holds {listing(first, 3)}, not names. Add a column of gene or cell names.")
+    return 0, described
+
+
+def _read_rows(
+    table: Table, sample: list[Row], text_columns: list[int], numeric: list[int]
+) -> tuple[list[list[str]], sparse.csr_matrix]:
+    texts, indices, values, starts = [], [], [], [0]
+    position = np.zeros(len(table.header), np.int32)
+    position[numeric] = np.arange(len(numeric))
+    for row in chain(sample, table.rows):
+        cells = row.cells
+        # Most values are zero, and comparing text is far quicker than parsing it.
+        used = [column for column in numeric if cells[column] not in _ZEROS]
+        numbers = table.numbers(row, used)
+        if np.isnan(numbers).any():
+            name = table.header[used[np.isnan(numbers).argmax()]]
+            raise InputError(f"line {row.line}, column '{name}' is empty or NaN. Write 0 where nothing was counted.")
+        _check_thousands(row, numeric)
+        texts.append([cells[column].strip() for column in text_columns])
+        indices.append(position[used])
+        narrow = numbers.astype(np.float32)
+        values.append(narrow if (narrow == numbers).all() else numbers)
+        starts.append(starts[-1] + len(used))
+        if len(texts) > MAX_CELLS or starts[-1] > MAX_STORED_VALUES:
+            check_size(len(texts), 0, starts[-1])
+    joined = np.concatenate(values)
+    del values
+    return texts, sparse.csr_matrix((joined, np.concatenate(indices), starts), (len(texts), len(numeric)))
+
+
+def _check_thousands(row: Row, numeric: list[int]) -> None:
+    """Beside plain whole numbers `2.000` may be two thousand. Any other such number is refused as a fraction."""
+    line = "\t".join(row.cells)
+    if ".000" in line or ",000" in line:
+        cells = [row.cells[column].strip() for column in numeric]
+        if any(map(str.isdigit, cells)) and (doubt := next(filter(_THOUSANDS.fullmatch, cells), None)):
+            raise InputError(f"line {row.line}: '{doubt}' is ambiguous. Save numbers with no thousands separators.")
+
+
+def _orient(corner: str, rows: pd.Index, columns: pd.Index, metadata: pd.DataFrame | None) -> tuple[bool, str]:
+    if metadata is not None:
+        in_rows, in_columns = ((find_id_column(metadata, ids)[1] >= 0).mean() for ids in (rows, columns))
+        if max(in_rows, in_columns) > 0.5 and not min(in_rows, in_columns):
+            return in_columns > in_rows, "the ids in the metadata"
+    by_names, by_corner = rows_are_genes(rows.tolist(), columns.tolist()), corner_says_genes(corner)
+    if by_corner is not None and by_names in (None, by_corner):
+        return by_corner, f"the first column's name, '{corner}'"
+    if by_names is not None and by_corner is None:
+        return by_names, "their names"
+    cause = (
+        f"its first column is called '{corner}', which its names belie" if by_corner is not None else "no name tells"
+    )
+    raise InputError(
+        f"it is ambiguous whether its rows ({listing(rows, 3)}) or its columns ({listing(columns, 3)}) are the genes:"
+        f" {cause}. Name the first column `gene` or `cell` after what it holds, or give a metadata table."
+    )
