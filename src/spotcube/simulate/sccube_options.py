@@ -37,9 +37,9 @@ class SimulationOptions(Options):
             (
                 self.platform == "imaging",
                 (*_SIZES, "cells_per_spot", "gapless"),
-                "platform imaging, which has no spots",
+                "imaging, which has no spots",
             ),
-            (self.platform != "imaging", _PANEL, f"platform {self.platform}, which measures every gene"),
+            (self.platform != "imaging", _PANEL, f"{self.platform}, which measures every gene"),
             (self.platform == "slideseq", ("pitch", "spots_across"), "slideseq, whose beads lie at random"),
             (self.cells_per_spot, _SIZES, "cells_per_spot, which sets the spots' size itself"),
             (assay.genes, ("panel", "n_genes"), "assay.genes, which is the panel"),

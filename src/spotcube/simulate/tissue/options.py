@@ -37,6 +37,8 @@ def _not_all_zero(weights: dict[str, float]) -> dict[str, float]:
 
 Weights = Annotated[dict[str, NonNegativeFloat], BeforeValidator(_as_weights), AfterValidator(_not_all_zero)]
 Point = Annotated[CommaList[float], Field(min_length=2, max_length=2)]
+Axes = Annotated[CommaList[PositiveFloat], Field(min_length=2, max_length=2)]
+Labels = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -55,7 +57,7 @@ class Filling(Options):
     type: Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])] = Field(
         min_length=1
     )
-    """The main type; or a list of them, mixed in the tissue's proportions."""
+    """The main type; or a list of them, mixed in the source's proportions."""
     purity: Share = 1.0
     """The share of the region's cells that are of the main type."""
     infiltration: Weights = Field(default_factory=dict)
@@ -80,7 +82,7 @@ class Ring(Filling):
 class Oval(Options):
     centre: Point
     """x and y."""
-    axes: Annotated[CommaList[PositiveFloat], Field(min_length=2, max_length=2)]
+    axes: Axes
     """The semi-axes a and b."""
     angle: float = 0.0
     """Degrees from the x axis to a, anticlockwise."""
@@ -104,7 +106,7 @@ class Layer(Filling):
     """x and y of a circle, an oval or a random irregular shape."""
     radius: PositiveFloat | None = None
     """Of a circle or a random irregular shape."""
-    axes: Annotated[CommaList[PositiveFloat], Field(min_length=2, max_length=2)] | None = None
+    axes: Axes | None = None
     """An oval's semi-axes a and b."""
     angle: float = 0.0
     """Degrees from the x axis to an oval's a, anticlockwise."""
@@ -190,12 +192,11 @@ class TissueOptions(Options):
     @model_validator(mode="after")
     def _check_relevance(self) -> Self:
         changed = changed_fields(self)
-        unread = set().union(*_READ_BY.values()) - _READ_BY[self.kind]
-        mistakes = [
-            f"{name} is for kind {' or '.join(kind for kind, read in _READ_BY.items() if name in read)}, not {self.kind}."
-            for name in changed
-            if name in unread
-        ]
+        mistakes = []
+        for name in changed:
+            readers = [kind for kind, read in _READ_BY.items() if name in read]
+            if readers and self.kind not in readers:
+                mistakes.append(f"{name} is for kind {' or '.join(readers)}, not {self.kind}.")
         if self.dimensions == 2 and {"slices", "slice_axis"} & set(changed):
             mistakes.append("slices need dimensions: 3.")
         if self.kind.endswith("tumour") and not (self.tumour and self.immune):

@@ -1,0 +1,111 @@
+"""Slides with their truth: sums of cells for spots, and the cells themselves for imaging."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from spotcube.errors import UserError
+from spotcube.expression import holds_counts
+from spotcube.io import slots
+from spotcube.io.datasets import set_truth
+from spotcube.simulate.assay.spots import Spots
+from spotcube.simulate.cells import SOURCE_CELL
+from spotcube.simulate.tissue.layout import AXES
+from spotcube.simulate.tissue.planes import Planes, coordinates, regions_of
+
+SPOT_CELLS = "spot_cells"
+NEEDS_COUNTS = (
+    "The cells hold log values, which cannot be summed into spots or given technical effects. Use cells with raw "
+    "counts or a model that generates counts, or choose platform imaging with the dials off."
+)
+
+
+def bin_cells(
+    tissue: AnnData, blocks: Iterable[AnnData], planes: Planes, spots: Spots, prefix: str = "spot"
+) -> AnnData:
+    """Sum the cells of each spot. `blocks` hold the counts of the tissue's rows, one run after another."""
+    caught = np.flatnonzero(spots.of_cell >= 0)
+    spot = spots.of_cell[caught]
+    membership = sparse.csc_matrix((np.ones(len(spot), np.int32), (spot, caught)), (len(spots), tissue.n_obs))
+    counts, depths, origins, start = None, [], [], 0
+    for block in blocks:
+        matrix = sparse.csr_matrix(block.X)
+        if not holds_counts(matrix):
+            raise UserError(NEEDS_COUNTS)
+        matrix = matrix.astype(np.int32, copy=False)
+        part = membership[:, start : start + block.n_obs].tocsr() @ matrix
+        part.sort_indices()
+        counts = part if counts is None else counts + part
+        # Unlike `sum`, a product makes no wider copy of the matrix.
+        depths.append(matrix @ np.ones(block.n_vars, np.int32))
+        origins.append(block.obs.filter([SOURCE_CELL]))
+        start += block.n_obs
+
+    ids = pd.Index([f"{prefix}_{number}" for number in range(1, len(spots) + 1)])
+    labels, regions = _labels(tissue)[caught], regions_of(tissue)[caught]
+    obs = pd.DataFrame({"n_cells": np.bincount(spot)}, index=ids)
+    commonest = _tally(spot, regions).argmax(axis=1)
+    obs[slots.REGION] = pd.Categorical(regions.categories[commonest])
+    if spots.lattice is not None:
+        obs["array_row"], obs["array_col"] = spots.lattice.T
+    if planes.column:
+        obs[planes.column] = pd.Categorical.from_codes(spots.plane, planes.of_cell.categories.astype(str))
+    slide = AnnData(counts, obs=obs, var=tissue.var.copy())
+    slide.obsm[slots.SPATIAL] = planes.to_slide(spots.centres, spots.plane)
+
+    cells, rna = _tally(spot, labels), _tally(spot, labels, np.concatenate(depths)[caught])
+    silent = ~rna.any(axis=1)
+    rna[silent] = cells[silent]
+    set_truth(slide, *(pd.DataFrame(t / t.sum(axis=1, keepdims=True), ids, labels.categories) for t in (cells, rna)))
+
+    members = pd.DataFrame(dict(zip(AXES, cell_positions(tissue, planes)[caught].T, strict=False)))
+    members.insert(0, slots.SPOT, pd.Categorical.from_codes(spot, ids))
+    members.insert(1, "cell", tissue.obs_names[caught].to_numpy(object))
+    members.insert(2, slots.CELL_TYPE, labels)
+    members.insert(3, slots.REGION, regions)
+    for name, column in pd.concat(origins).items():
+        members[name] = pd.Categorical(column.to_numpy(object)[caught])
+    slide.uns[SPOT_CELLS] = members
+    return slide
+
+
+def image_cells(tissue: AnnData, planes: Planes, genes: pd.Index) -> AnnData:
+    """The tissue's own cells and ids, with a panel of its genes. Each cell's truth is its type."""
+    labels = _labels(tissue)
+    obs = tissue.obs.filter([SOURCE_CELL]).assign(**{slots.CELL_TYPE: labels, slots.REGION: regions_of(tissue)})
+    if planes.column:
+        obs[planes.column] = planes.of_cell.rename_categories(str)
+    matrix = sparse.csr_matrix(tissue.X)[:, tissue.var_names.get_indexer(genes)]
+    matrix.sort_indices()
+    slide = AnnData(
+        matrix.astype(np.int32, copy=False) if holds_counts(matrix) else matrix,
+        obs=obs,
+        var=tissue.var.loc[genes].copy(),
+        obsm={slots.SPATIAL: cell_positions(tissue, planes)},
+    )
+    truth = pd.DataFrame(np.eye(len(labels.categories))[labels.codes], slide.obs_names, labels.categories)
+    set_truth(slide, truth, truth)
+    return slide
+
+
+def cell_positions(tissue: AnnData, planes: Planes) -> np.ndarray:
+    """The cells' coordinates in the slide's frame, where fields stand side by side."""
+    points = coordinates(tissue).copy()
+    points[:, planes.axes] += planes.origins[planes.of_cell.codes][:, planes.axes]
+    return points
+
+
+def _labels(tissue: AnnData) -> pd.Categorical:
+    if slots.CELL_TYPE not in tissue.obs or tissue.obs[slots.CELL_TYPE].isna().any():
+        raise UserError(f"Every cell needs a label in obs['{slots.CELL_TYPE}'], or the truth would be incomplete.")
+    labels = pd.Categorical(tissue.obs[slots.CELL_TYPE]).rename_categories(str)
+    return labels.reorder_categories(sorted(labels.categories))
+
+
+def _tally(spot: np.ndarray, labels: pd.Categorical, weights: np.ndarray | None = None) -> np.ndarray:
+    """Spots by labels."""
+    shape = (spot.max() + 1, len(labels.categories))
+    return np.bincount(spot * shape[1] + labels.codes, weights, shape[0] * shape[1]).reshape(shape).astype(float)

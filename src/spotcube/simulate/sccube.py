@@ -1,0 +1,202 @@
+"""The scCube simulator: cells from a source are laid out as a tissue, which is then assayed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.errors import Problems, UserError, listing, suggest
+from spotcube.expression import holds_counts
+from spotcube.io.datasets import stamp, stamped_settings
+from spotcube.io.notes import count_of
+from spotcube.seeds import derive_seed
+from spotcube.simulate.assay.dials import apply_dials
+from spotcube.simulate.assay.panel import choose_panel
+from spotcube.simulate.assay.slides import NEEDS_COUNTS, SPOT_CELLS, bin_cells, image_cells
+from spotcube.simulate.assay.spots import Spots, check_discs, place_spots, subdivide
+from spotcube.simulate.cells import CellSource
+from spotcube.simulate.sccube_options import SimulationOptions
+from spotcube.simulate.tissue.checks import check_tissue
+from spotcube.simulate.tissue.layout import abundance_design, lay_out
+from spotcube.simulate.tissue.options import changed_fields
+from spotcube.simulate.tissue.planes import Planes, find_planes
+from spotcube.simulate.tissue.populate import draw_blocks, populate
+from spotcube.simulate.tissue.section import copy_section
+
+PARENT = "parent"
+MOST_SUGGESTIONS = 5
+
+
+def check_options(
+    options: SimulationOptions,
+    source_types: Iterable[str] | pd.Series,
+    genes: Iterable[str],
+    census: pd.DataFrame | None = None,
+) -> None:
+    """Raise one UserError with every mistake that shows before any cell is drawn.
+
+    `source_types` are the labels, or a source's `type_counts`. `census` is as for `make_tissue`.
+    """
+    types = source_types.index if isinstance(source_types, pd.Series) else pd.Index(list(source_types))
+    problems = Problems()
+    with problems.gather():
+        check_tissue(options.tissue, types)
+    if options.tissue.kind == "abundance":
+        with problems.gather():
+            abundance_design(options.tissue, pd.Series(1, types), 0, census)
+    with problems.gather():
+        _check_assay(options, pd.Index(list(genes)))
+    problems.raise_any()
+
+
+def check_real_positions(options: SimulationOptions) -> None:
+    """A real section has its own cells and layout, so options for those would be ignored."""
+    given = [f"tissue.{name}" for name in changed_fields(options.tissue)]
+    if given := given + [name for name in changed_fields(options) if name == "n_cells"]:
+        raise UserError(f"A real section sets the number of cells and where they lie. Leave out {', '.join(given)}.")
+
+
+def make_tissue(
+    source: CellSource,
+    options: SimulationOptions,
+    seed: int,
+    section: AnnData | None = None,
+    census: pd.DataFrame | None = None,
+) -> AnnData:
+    """Single cells with every gene of the source, obsm['spatial'], obs['celltype'] and obs['region'].
+
+    With a `section` (labelled cells with coordinates), the cells take its positions by optimal transport.
+    synthspot's `real` patterns need a `census` of cells by region and type, from `take_census`.
+    """
+    if section is None:
+        tissue = _lay_out(source, options, seed, census)
+        populate(tissue, source, seed)
+    else:
+        check_real_positions(options)
+        tissue = copy_section(source, section, options.assay.field_key, seed)
+    _record(tissue, tissue, {"n_cells": tissue.n_obs}, seed)
+    return tissue
+
+
+def assay_tissue(tissue: AnnData, options: SimulationOptions, seed: int) -> AnnData:
+    """Measure a simulated tissue or a real labelled section on `options.platform`.
+
+    Writes the truth, obs['region'] and obsm['spatial']. Spots also get obs['n_cells'], obs['array_row'] and
+    obs['array_col'] on a lattice, and uns['spot_cells'], with one row for each cell that is in a spot.
+    """
+    _check_assay(options, tissue.var_names)
+    planes = find_planes(tissue, options.assay.field_key)
+    if options.platform != "imaging":
+        return _assay_spots(tissue, [tissue], planes, _place(planes, options, seed), options, seed)
+    assay = options.assay
+    rng = np.random.default_rng(derive_seed(seed, "panel"))
+    genes = pd.Index(assay.genes).unique() if assay.genes else choose_panel(tissue, assay.panel, assay.n_genes, rng)
+    slide = image_cells(tissue, planes, genes)
+    return _finish(slide, tissue, planes.of_cell.codes, options, {}, seed)
+
+
+def assay_pair(tissue: AnnData, options: SimulationOptions, seed: int) -> tuple[AnnData, AnnData]:
+    """Square bins, and the same bins cut into `assay.subspots` by `assay.subspots`.
+
+    The coarse slide is that of `assay_tissue`. The fine one is its truth: no dial touches it, and obs['parent']
+    names the coarse spot of each of its bins.
+    """
+    check_pair(options)
+    planes = find_planes(tissue, options.assay.field_key)
+    spots = _place(planes, options, seed)
+    coarse = _assay_spots(tissue, [tissue], planes, spots, options, seed)
+    bins = subdivide(planes, spots, options.assay.subspots)
+    fine = bin_cells(tissue, [tissue], planes, bins, prefix="bin")
+    parents = np.empty(len(bins), int)
+    parents[bins.of_cell] = spots.of_cell
+    fine.obs[PARENT] = pd.Categorical.from_codes(parents, coarse.obs_names)
+    _record(fine, coarse, {"spots": _describe(bins)}, seed)
+    return coarse, fine
+
+
+def check_pair(options: SimulationOptions) -> None:
+    if options.platform != "st" or not options.assay.gapless:
+        raise UserError("A pair of coarse and fine grids is made of square bins. Set platform: st and assay.gapless.")
+
+
+def simulate(source: CellSource, options: SimulationOptions, seed: int, census: pd.DataFrame | None = None) -> AnnData:
+    """The same slide as `assay_tissue(make_tissue(...))`. For spots it holds only a block of cells at a time."""
+    check_values(source, options)
+    if options.platform == "imaging":
+        return assay_tissue(make_tissue(source, options, seed, census=census), options, seed)
+    layout = _lay_out(source, options, seed, census)
+    _record(layout, layout, {"n_cells": layout.n_obs}, seed)
+    planes = find_planes(layout, options.assay.field_key)
+    spots = _place(planes, options, seed)
+    return _assay_spots(layout, draw_blocks(layout, source, seed), planes, spots, options, seed)
+
+
+def check_values(source: CellSource, options: SimulationOptions) -> None:
+    if source.values != "counts" and (options.platform != "imaging" or options.assay.has_dials):
+        raise UserError(NEEDS_COUNTS)
+
+
+def summarise(data: AnnData) -> str:
+    """A tissue or a slide in a few words."""
+    if SPOT_CELLS not in data.uns:
+        return f"{count_of(data.n_obs, 'cell')}, {count_of(data.n_vars, 'gene')}"
+    mean = len(data.uns[SPOT_CELLS]) / data.n_obs
+    return f"{count_of(data.n_obs, 'spot')} of {mean:.1f} cells on average, {count_of(data.n_vars, 'gene')}"
+
+
+def _check_assay(options: SimulationOptions, genes: pd.Index) -> None:
+    problems = Problems()
+    unknown = [gene for gene in options.assay.genes if gene not in genes]
+    for gene in unknown[:MOST_SUGGESTIONS]:
+        problems.add(f"assay.genes: there is no gene '{gene}'. {suggest(gene, genes)}")
+    if unknown[MOST_SUGGESTIONS:]:
+        problems.add(f"assay.genes: also missing are {listing(unknown[MOST_SUGGESTIONS:])}.")
+    with problems.gather():
+        check_discs(options.assay)
+    problems.raise_any()
+
+
+def _lay_out(source: CellSource, options: SimulationOptions, seed: int, census: pd.DataFrame | None) -> AnnData:
+    check_options(options, source.type_counts, source.genes, census)
+    layout = lay_out(source.type_counts, options.n_cells, options.tissue, seed, census)
+    return AnnData(obs=layout.obs, var=pd.DataFrame(index=source.genes), obsm=dict(layout.obsm), uns=layout.uns)
+
+
+def _place(planes: Planes, options: SimulationOptions, seed: int) -> Spots:
+    return place_spots(planes, options, np.random.default_rng(derive_seed(seed, "spots")))
+
+
+def _assay_spots(
+    tissue: AnnData,
+    blocks: Iterable[AnnData],
+    planes: Planes,
+    spots: Spots,
+    options: SimulationOptions,
+    seed: int,
+) -> AnnData:
+    slide = bin_cells(tissue, blocks, planes, spots)
+    return _finish(slide, tissue, spots.plane, options, {"spots": _describe(spots)}, seed)
+
+
+def _finish(
+    slide: AnnData, tissue: AnnData, planes: np.ndarray, options: SimulationOptions, found: dict[str, Any], seed: int
+) -> AnnData:
+    if options.assay.has_dials:
+        if not holds_counts(slide.X):
+            raise UserError(NEEDS_COUNTS)
+        apply_dials(slide, planes, options.assay, seed)
+    _record(
+        slide, tissue, options.model_dump(mode="json", include={"platform", "cells_per_spot", "assay"}) | found, seed
+    )
+    return slide
+
+
+def _describe(spots: Spots) -> dict[str, float | None]:
+    return {"pitch": spots.pitch, "diameter": spots.diameter, "cells_per_spot": spots.cells_per_spot}
+
+
+def _record(data: AnnData, made_from: AnnData, settings: dict[str, Any], seed: int) -> None:
+    earlier = {"scenario": "real section", "roles": {}} | stamped_settings(made_from)
+    stamp(data, earlier | {"simulator": "sccube"} | settings, seed)
