@@ -1,0 +1,56 @@
+"""Non-smooth non-negative matrix factorisation with Kullback-Leibler loss (Pascual-Montano et al. 2006)."""
+
+import numpy as np
+import pandas as pd
+
+from spotcube.methods.deconvolution._profiles import row_chunks
+
+_SMOOTHING = 0.5
+_MOST_ITERATIONS = 2000
+_CHECK_EVERY = 10
+_STEADY_CHECKS = 40
+# A block of the data and its quotient stay in the processor's cache.
+_BLOCK_ENTRIES = 50_000
+# Factors decay without limit, and arithmetic on subnormal numbers is many times slower.
+_LEAST_DOUBLE = 1e-305
+_LEAST_SINGLE = 1e-18
+
+
+def factorise(data: np.ndarray, basis: np.ndarray, loads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit genes by cells of `data`, starting from genes by topics of `basis` and topics by cells of `loads`.
+
+    It stops when the same cells have shared a top topic for 400 iterations. The large products are in single
+    precision; the factors are in double, because an entry can sink to 1e-100 and rise again.
+    """
+    topics = len(loads)
+    smoothing = (1 - _SMOOTHING) * np.eye(topics) + _SMOOTHING / topics
+    data = np.ascontiguousarray(data, dtype=np.float32)
+    blocks = list(row_chunks(*data.shape, _BLOCK_ENTRIES))
+    scratch = np.empty_like(data[blocks[0]])
+
+    def quotient(rows: slice, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        fitted = np.matmul(left[rows], right, out=scratch[: rows.stop - rows.start])
+        return np.divide(data[rows], fitted, out=fitted)
+
+    groups, steady = None, 0
+    for iteration in range(1, _MOST_ITERATIONS + 1):
+        left, right = _single(basis @ smoothing), _single(loads)
+        gain = sum(left[rows].T @ quotient(rows, left, right) for rows in blocks)
+        loads = loads * (gain / (np.ones(len(basis)) @ basis @ smoothing)[:, None])
+        loads *= loads > _LEAST_DOUBLE
+        left, right = _single(basis), _single(smoothing @ loads)
+        across = np.ascontiguousarray(right.T)
+        # The update's divisor is constant in each column, so scaling the columns to 1 stands in for it.
+        basis = basis * np.vstack([quotient(rows, left, right) @ across for rows in blocks])
+        basis /= np.ones(len(basis)) @ basis
+        basis *= basis > _LEAST_DOUBLE
+        if iteration % _CHECK_EVERY == 0:
+            before, groups = groups, pd.factorize(loads.argmax(axis=0))[0]
+            steady = steady + 1 if before is not None and (before == groups).all() else 0
+            if steady > _STEADY_CHECKS:
+                break
+    return basis, loads
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, _LEAST_SINGLE).astype(np.float32)

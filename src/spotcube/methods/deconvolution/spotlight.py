@@ -1,0 +1,150 @@
+"""SPOTlight 0.1.7: topics from a factorisation seeded with markers, and spots as mixtures of each type's topics."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from pydantic import Field
+
+from spotcube.errors import UserError
+from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution._nonsmooth_nmf import factorise
+from spotcube.methods.deconvolution._profiles import gene_totals, spot_chunks, type_codes
+from spotcube.methods.deconvolution._solvers import solve_nonnegative
+from spotcube.options import Options
+from spotcube.seeds import derive_seed
+
+_SIGNIFICANT = 0.01
+_UNSEEDED = 1e-10
+
+
+class SpotlightSettings(Options):
+    logfc_threshold: float = Field(0.25, ge=0)
+    """The least log2 fold change of a marker gene."""
+    min_pct: float = Field(0.1, ge=0, le=1)
+    """A marker must be detected in this share of the type's cells, or of the other cells."""
+    conserve_memory: bool = False
+    """Has no effect: the reference is always transformed a few genes at a time."""
+    cl_n: int = Field(100, ge=2)
+    """The most cells of each type that are factorised."""
+    hvg: int = Field(3000, ge=0)
+    """Variable genes that are used beside the markers."""
+    ntop: int | None = Field(None, ge=1)
+    """Markers per type that seed the topics; all if unset."""
+    transf: Literal["uv", "raw"] = "uv"
+    """Scale each gene to unit variance, or use raw counts."""
+    method: Literal["nsNMF"] = "nsNMF"
+    """The factorisation."""
+    min_cont: float = Field(0.0, ge=0, lt=1)
+    """Shares below this are set to 0."""
+
+
+class Spotlight:
+    def __init__(self, reference: AnnData, genes: pd.Index, settings: SpotlightSettings, context: Context) -> None:
+        self.settings = settings
+        self.types, codes = type_codes(reference)
+        variance, self.p_values = rank_genes(reference, settings, derive_seed(context.seed, "genes"))
+        wanted = variance.index.isin(variance.nlargest(settings.hvg).index) | self.p_values.notna().any(axis=1)
+        rng = np.random.default_rng(derive_seed(context.seed, "cells"))
+        cells = [rng.permutation(np.flatnonzero(codes == code))[: settings.cl_n] for code in range(len(self.types))]
+        self.cells = reference[np.concatenate(cells), genes[genes.isin(variance.index[wanted])]].copy()
+        self._last: tuple[pd.Index, pd.DataFrame, np.ndarray] | None = None
+
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        totals = gene_totals(slide).loc[self.cells.var_names]
+        genes = totals.index[totals > 0]
+        # The topics are those of the genes that this slide detects, so the next slide may need others.
+        if self._last is None or not self._last[0].equals(genes):
+            self._last = genes, *self.topics(genes)
+        _, basis, profiles = self._last
+        scale = _inverse_sd(slide, basis.index) if self.settings.transf == "uv" else np.ones(len(basis))
+        design = basis.to_numpy()
+        shares = np.empty((slide.n_obs, len(self.types)))
+        for rows, counts in spot_chunks(slide, basis.index):
+            loads = solve_nonnegative(design.T @ design, counts @ (design * scale[:, None]))
+            shares[rows] = solve_nonnegative(profiles @ profiles.T, loads @ profiles.T)
+        # A spot whose shares are all under the minimum keeps its largest; the original leaves it empty.
+        least = np.minimum(self.settings.min_cont * shares.sum(axis=1), shares.max(axis=1))
+        return pd.DataFrame(np.where(shares < least[:, None], 0, shares), index=slide.obs_names, columns=self.types)
+
+    def topics(self, genes: pd.Index) -> tuple[pd.DataFrame, np.ndarray]:
+        """Genes by topics, and each type's median load of the topics."""
+        counts = self.cells[:, genes].X.T.astype(np.float32).toarray()
+        sd = counts.std(axis=1, ddof=1, dtype=np.float64)
+        varying = sd > 0
+        if varying.sum() < len(self.types):
+            raise UserError(
+                f"spotlight: the slide has only {varying.sum()} of the reference's markers and variable genes, too few "
+                f"for {len(self.types)} cell types. Raise hvg, or lower logfc_threshold and min_pct."
+            )
+        genes, counts = genes[varying], counts[varying]
+        if self.settings.transf == "uv":
+            counts /= sd[varying, None]
+        weights = 1 - self.p_values.loc[genes]
+        if self.settings.ntop:
+            weights = weights.where(weights.rank(ascending=False, method="min") <= self.settings.ntop)
+        seeds = np.where(weights.notna() & (weights.count(axis=1).to_numpy()[:, None] == 1), weights, _UNSEEDED)
+        members = type_codes(self.cells)[1] == np.arange(len(self.types))[:, None]
+        basis, loads = factorise(counts, seeds, np.where(members, 1.0, _UNSEEDED))
+        return pd.DataFrame(basis, index=genes), np.array([np.median(loads[:, cells], axis=1) for cells in members])
+
+
+def rank_genes(reference: AnnData, settings: SpotlightSettings, seed: int) -> tuple[pd.Series, pd.DataFrame]:
+    """Each gene's residual variance, and genes by types of Wilcoxon p-values, NA unless the gene marks the type."""
+    from spotcube.methods.deconvolution._sctransform import LEAST_CELLS, transformed_chunks
+
+    if (reference.X > 0).sum(axis=0).max() < LEAST_CELLS:
+        raise UserError(f"spotlight: no gene is detected in {LEAST_CELLS} cells of the reference. Use a larger one.")
+    types, codes = type_codes(reference)
+    members = (codes[:, None] == np.arange(len(types))).astype(np.float64)
+    chunks = [
+        (columns, variance, _marker_p_values(corrected, members, settings))
+        for columns, variance, corrected in transformed_chunks(reference.X, seed)
+    ]
+    columns, variance, p_values = map(np.concatenate, zip(*chunks, strict=True))
+    genes = reference.var_names[columns]
+    return pd.Series(variance, index=genes), pd.DataFrame(p_values, index=genes, columns=types)
+
+
+def _marker_p_values(counts: np.ndarray, members: np.ndarray, settings: SpotlightSettings) -> np.ndarray:
+    """Seurat's test of each type against the other cells, for genes by cells of `counts`."""
+    from scipy.special import ndtr
+
+    cells, inside = len(members), members.sum(axis=0)
+    outside = np.maximum(cells - inside, 1)
+
+    def means(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return values @ members / inside, values @ (1 - members) / outside
+
+    fold = np.subtract(*np.log2(np.array(means(counts)) + 1))
+    detected = np.maximum(*means(np.sign(counts))).round(3)
+    tested = (fold >= settings.logfc_threshold) & (fold > 0) & (detected >= settings.min_pct)
+    rows = tested.any(axis=1)
+    ranks = pd.DataFrame(counts[rows]).rank(axis=1).to_numpy() - (cells + 1) / 2
+    variance = (ranks**2).sum(axis=1, keepdims=True) * inside * outside / (cells * (cells - 1))
+    p_values = np.ones(tested.shape)
+    p_values[rows] = 2 * ndtr((0.5 - np.abs(ranks @ members)) / np.sqrt(np.maximum(variance, 1e-12)))
+    return np.where(tested & (p_values < _SIGNIFICANT), p_values, np.nan)
+
+
+def _inverse_sd(slide: AnnData, genes: pd.Index) -> np.ndarray:
+    """One over each gene's sd across the spots, or 0 for a gene that does not vary."""
+    mean = gene_totals(slide).loc[genes].to_numpy() / slide.n_obs
+    squares = np.sum([((counts - mean) ** 2).sum(axis=0) for _, counts in spot_chunks(slide, genes)], axis=0)
+    if not squares.any():
+        raise UserError(
+            "spotlight: it scales genes by their spread over spots, and no spots differ. Set transf to raw."
+        )
+    return np.sqrt(np.divide(slide.n_obs - 1, squares, out=np.zeros(len(genes)), where=squares > 0))
+
+
+METHOD = Method(
+    name="spotlight",
+    implementation="spotcube",
+    share="rna",
+    citation="Elosua-Bayes et al. 2021, Nucleic Acids Research 49:e50",
+    fit=Spotlight,
+    settings=SpotlightSettings,
+    presets={"silver": {"conserve_memory": True, "logfc_threshold": 1, "min_pct": 0.9, "cl_n": 50, "min_cont": 0.09}},
+)
