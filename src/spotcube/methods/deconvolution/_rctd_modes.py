@@ -23,14 +23,14 @@ class SubsetFits:
     def weights(self, chosen: np.ndarray, iterations: int = 50) -> np.ndarray:
         weights = np.zeros(chosen.shape)
         for subset in np.unique(chosen[chosen.any(axis=1)], axis=0):
-            rows = (chosen == subset).all(axis=1)
+            rows = np.flatnonzero((chosen == subset).all(axis=1))
             fitted = fit_weights(self.profiles[:, subset], self.spots[rows], self.likelihood, iterations)
             weights[np.ix_(rows, subset)] = fitted
         return weights
 
     def scores(self, chosen: np.ndarray) -> np.ndarray:
         """Negative log likelihoods, infinite for the empty rows."""
-        rows = chosen.any(axis=1)
+        rows = np.flatnonzero(chosen.any(axis=1))
         spots = self.spots[rows]
         rates = spots.rates(self.profiles, self.weights(chosen, _SCORING_ITERATIONS)[rows])
         scores = np.full(len(chosen), np.inf)
@@ -43,7 +43,7 @@ def doublet_weights(fits: SubsetFits, full: np.ndarray, confidence: float, doubl
     candidates = _at_least_two(full > _CANDIDATE_WEIGHT)
     one_hot = np.eye(full.shape[1], dtype=bool)
     pairs = np.array([first | second for first, second in combinations(one_hot, 2)])
-    pair_scores = np.column_stack([fits.scores(pair & candidates[:, pair].all(axis=1)[:, None]) for pair in pairs])
+    pair_scores = np.column_stack([fits.scores(np.outer(candidates[:, pair].all(axis=1), pair)) for pair in pairs])
     best_pair, best_score = pairs[pair_scores.argmin(axis=1)], pair_scores.min(axis=1)
 
     # A type is certain if it is in every pair that fits about as well as the best.

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,17 @@ from spotcube.errors import UserError, listing
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution._downsampling import DownsamplingFlags
 from spotcube.methods.deconvolution._profiles import gene_totals, group_means, group_sums, row_chunks, type_codes
 from spotcube.methods.deconvolution._solvers import solve_nonnegative
-from spotcube.options import Options
 
 logger = logging.getLogger(__name__)
 
 _LEAST_SHARED_GENES = 0.2
-_BATCH_ENTRIES = 500_000
+_BATCH_ENTRIES = 1_000_000
 
 
-class Settings(Options):
+class Settings(DownsamplingFlags):
     by_sample: bool = True
     """Take the samples of `sampleID` as the subjects. If false, or without `sampleID`, each cell is a subject."""
     filter_spots: int = Field(0, ge=0)
@@ -37,8 +37,7 @@ class Settings(Options):
     """The most times that the gene weights are updated."""
 
 
-@dataclass(frozen=True)
-class Basis:
+class Basis(NamedTuple):
     """Both are genes by cell types, on the scale of a cell's counts."""
 
     design: pd.DataFrame
@@ -93,14 +92,15 @@ class Music:
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         self._check_overlap(slide)
         columns = slide.var_names.get_indexer(self.genes)
-        design, variance = (np.ascontiguousarray(part.loc[self.genes]) for part in vars(self.basis).values())
+        design, variance = (np.ascontiguousarray(part.loc[self.genes].T) for part in self.basis)
         spots = np.flatnonzero(depth(slide) > self.settings.filter_spots)
         if not len(spots):
             raise UserError(f"music: no spot has more than {self.settings.filter_spots} counts. Lower filter_spots.")
         weights = np.zeros((slide.n_obs, len(self.types)))
         for batch in _batches_of_like_width(spots, np.diff(slide.X.indptr)[spots], len(self.types)):
             gene, counts = _padded(slide.X[batch][:, columns])
-            weights[batch] = fit_spots(counts, design[gene], variance[gene], self.settings)
+            per_spot = [part.take(gene, axis=1).swapaxes(0, 1) for part in (design, variance)]
+            weights[batch] = fit_spots(counts, per_spot[0], per_spot[1], self.settings)
         return pd.DataFrame(weights, index=slide.obs_names, columns=self.types)
 
     def _check_overlap(self, slide: AnnData) -> None:
@@ -132,30 +132,34 @@ def _padded(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fit_spots(counts: np.ndarray, design: np.ndarray, variance: np.ndarray, settings: Settings) -> np.ndarray:
-    """Reweighted least squares. `design` and `variance` are spots by genes by types; genes that count 0 are ignored."""
+    """Reweighted least squares. `design` and `variance` are spots by types by genes; genes that count 0 are ignored."""
     y = 100 * counts / counts.sum(axis=1, keepdims=True).clip(min=1)
     weight = (y > 0).astype(float)
-    x = np.zeros((len(y), design.shape[2]))
+    x = np.zeros(design.shape[:2])
     answer = x.copy()
-    rows = np.arange(len(y))
-    # The first fit is unweighted, and the first weighted one is not compared with it.
+    rows, moving = np.arange(len(y)), np.ones(len(y), dtype=bool)
     for fit in range(settings.iter_max + 2):
-        weighted = (design * weight[:, :, None]).mT
-        x = solve_nonnegative(weighted @ design, _times(weighted, y), x)
+        weighted = design * weight[:, None, :]
+        x = solve_nonnegative(weighted @ design.mT, (weighted @ y[:, :, None])[:, :, 0], x)
         shares = x / x.sum(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-        moving = (np.abs(shares - answer[rows]).sum(axis=1) >= settings.eps) | (fit < 2)
-        answer[rows] = shares
+        change = np.abs(shares - answer[rows]).sum(axis=1)
+        answer[rows[moving]] = shares[moving]
+        # The first fit is unweighted, and the first weighted one is not compared with it.
+        moving &= (change >= settings.eps) | (fit < 2)
         if not moving.any():
             break
-        if not moving.all():
-            rows, y, weight, x, design, variance = (part[moving] for part in (rows, y, weight, x, design, variance))
+        # Copying the rest costs more than carrying a few finished spots along.
+        if moving.mean() < 0.7:
+            rows, x = rows[moving], x[moving]
+            y, weight, design, variance = y[moving], weight[moving], design[moving], variance[moving]
+            moving = moving[moving]
         # The original squares the weighted residual, where the paper has the plain one.
-        weight = (y > 0) / (settings.nu + weight * (y - _times(design, x)) ** 2 + _times(variance, x**2))
+        weight = (y > 0) / (settings.nu + weight * (y - _mix(x, design)) ** 2 + _mix(x**2, variance))
     return answer
 
 
-def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return (matrices @ vectors[:, :, None])[:, :, 0]
+def _mix(amounts: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+    return (amounts[:, None, :] @ profiles)[:, 0]
 
 
 METHOD = Method(

@@ -188,4 +188,5 @@ METHOD = Method(
     citation="Cable et al. 2022, Nature Biotechnology 40:517",
     fit=Rctd,
     settings=Settings,
+    flags={"--cell_min": "cell_min_instance"},
 )
