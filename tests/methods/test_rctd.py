@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import depth
-from spotcube.methods.deconvolution import _profiles, _rctd_sigma, rctd
+from spotcube.methods.deconvolution import _profiles, _rctd_sigma, _rctd_slide
 from spotcube.methods.deconvolution._rctd_likelihood import KNOTS, Likelihood, Tables, table_weights
 from tests.support import CASES, original_case, original_table, run_method, shared, toy_cells
 
@@ -88,7 +88,7 @@ def test_the_shortcut_ends_at_the_sigma_of_the_full_search(name, monkeypatch):
         sigmas.extend(fit.sigma for fit in fits)
         return fits[0]
 
-    monkeypatch.setattr(rctd, "choose_sigma", both_ways)
+    monkeypatch.setattr(_rctd_slide, "choose_sigma", both_ways)
     cells = anndata.read_h5ad(shared(f"{name}.h5ad"))
     drawn = np.random.default_rng(0).choice(np.arange(1, cells.n_obs, 2), (5, 40))
     run_method("rctd", cells[::2].copy(), anndata.AnnData(sum(cells.X[rows] for rows in drawn), var=cells.var))
@@ -102,9 +102,17 @@ def test_a_filtered_spot_is_estimated_but_has_no_say(slide, caplog):
     found = run_method("rctd", toy_cells(), slide)
 
     assert found.iloc[0].idxmax() == "A"
-    assert "1 of them are estimated" in caplog.text
+    assert "1 spots fail" in caplog.text
     pd.testing.assert_frame_equal(found[1:], run_method("rctd", toy_cells(), slide[1:].copy()))
     assert run_method("rctd", toy_cells(), slide, estimate_filtered=False).isna().sum().tolist() == [1] * 4
+
+
+def test_a_filtered_majority_is_estimated_from_the_whole_slide(slide):
+    slide = thinned(slide, slice(4, None), 0.06)
+    found = run_method("rctd", toy_cells(), slide)
+    unfiltered = run_method("rctd", toy_cells(), slide, umi_min=0, counts_min=0)
+    pd.testing.assert_frame_equal(found[4:], unfiltered[4:])
+    pd.testing.assert_frame_equal(found[:4], run_method("rctd", toy_cells(), slide[:4].copy()))
 
 
 def test_a_spot_with_no_marker_gene_is_not_guessed(slide):
@@ -139,7 +147,7 @@ def test_refuses_types_that_no_gene_tells_apart(slide):
 
 def test_spots_outside_the_sample_for_sigma_are_fitted_alike(slide, monkeypatch):
     expected = run_method("rctd", toy_cells(), slide)
-    monkeypatch.setattr(rctd, "_SIGMA_SPOTS", 5)
+    monkeypatch.setattr(_rctd_slide, "_SIGMA_SPOTS", 5)
     monkeypatch.setattr(_profiles, "CHUNK_ENTRIES", 300)
     # Toy counts are Poisson, so any sample ends at the lowest sigma.
     pd.testing.assert_frame_equal(run_method("rctd", toy_cells(), slide), expected)
