@@ -12,9 +12,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from spotcube.io.datasets import cell_types
 from spotcube.methods.base import Context
-from spotcube.methods.deconvolution._contract import predict_proportions
+from spotcube.methods.deconvolution._contract import checked_result, method_input
 from spotcube.methods.registry import load_method
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -48,7 +47,7 @@ def run_method(name, reference, slide, seed=0, **settings):
     genes = reference.var_names[reference.var_names.isin(slide.var_names)]
     with tempfile.TemporaryDirectory() as scratch:
         model = method.fit(reference, genes, method.settings.parse(settings), Context(seed, Path(scratch)))
-        return predict_proportions(model, slide, cell_types(reference), seed)
+        return checked_result(model.predict(method_input(slide), seed), slide, reference)
 
 
 def spotcube(*arguments, **options):

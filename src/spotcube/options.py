@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from pydantic_core import ErrorDetails
 
 from spotcube.errors import UserError, suggest
@@ -18,6 +18,8 @@ def _split_commas(value: Any) -> Any:
 
 
 CommaList = Annotated[list[Item], BeforeValidator(_split_commas)]
+# A name that the user gives to something, and that becomes a file's.
+FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=+-]{0,99}$")]
 
 
 class Options(BaseModel):

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -19,9 +20,11 @@ COMMANDS = {
     "simulate": "lay cells out as a tissue and assay it",
     "deconvolve": "run one method on one slide",
     "score": "score a prediction against the truth",
+    "report": "rebuild the report of a run",
     "methods": "list the methods",
     "install": "install the environment of a method, or of the VAE",
 }
+_INTERNAL = "stage"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("spotcube").setLevel(logging.INFO)
     try:
-        arguments = _parser(words).parse_args(words)
+        arguments = _parse(words)
         arguments.handler(arguments)
         sys.stdout.flush()
     except UserError as error:
@@ -46,20 +49,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser(words: list[str]) -> argparse.ArgumentParser:
+def _parse(words: list[str]) -> argparse.Namespace:
+    if words and not words[0].startswith("-"):
+        return _parse_command(words[0], words[1:])
     parser = argparse.ArgumentParser(
         prog="spotcube",
         description="Simulate spatial transcriptomics data with known truth, and find out which method to trust.",
     )
     parser.add_argument("--version", action="version", version=f"spotcube {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    called = words[0] if words and not words[0].startswith("-") else None
-    if called and called not in COMMANDS:
-        raise UserError(f"There is no command '{called}'. {suggest(called, COMMANDS)}")
     for name, summary in COMMANDS.items():
-        command_parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name == called:
-            command = importlib.import_module(f"spotcube.cli.{name}")
-            command.add_arguments(command_parser)
-            command_parser.set_defaults(handler=command.run)
-    return parser
+        commands.add_parser(name, help=summary)
+    return parser.parse_args(words)
+
+
+def _parse_command(name: str, words: list[str]) -> argparse.Namespace:
+    if name not in (*COMMANDS, _INTERNAL):
+        raise UserError(f"There is no command '{name}'. {suggest(name, COMMANDS)}")
+    command = importlib.import_module(f"spotcube.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"spotcube {name}", description=COMMANDS.get(name), allow_abbrev=False)
+    command.add_arguments(parser)
+    parser.set_defaults(handler=command.run, command_line=[name, *words])
+    arguments, unknown = parser.parse_known_args(words)
+    if "words" in arguments:
+        arguments.words = unknown
+    elif unknown:
+        flags = re.findall(r"--[\w-]+", parser.format_usage())
+        raise UserError(f"{name} does not take '{unknown[0]}'. {suggest(unknown[0], flags)}")
+    return arguments

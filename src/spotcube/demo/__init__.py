@@ -4,6 +4,20 @@ pancreas.h5ad is a sample of the human pancreas of Baron et al. 2016 (Cell Syste
 authors' labels: up to 110 cells of each of ten types, and the 3,300 genes with the most counts.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 CELLS = Path(__file__).with_name("pancreas.h5ad")
+
+
+def params(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The demo's params, to suit those that the user has `given`."""
+    simulators = {
+        "synthspot": {"type": "aud,ado,adcd", "reps": 2, "n_spots_min": 30, "n_spots_max": 50},
+        "sccube": {"n_cells": 3000, "reps": 2},
+    }
+    simulator = str(given.get("simulator", "synthspot"))
+    return {"mode": "generate_and_run", "sc_input": CELLS} | {
+        name: simulators[name] for name in simulators if name == simulator
+    }

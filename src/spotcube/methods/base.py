@@ -31,6 +31,11 @@ class Model(Protocol):
         """Estimate one slide. The answer must not depend on which slides came before it."""
 
 
+class Combiner(Protocol):
+    def combine(self, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """Estimate one slide from its members' results, which come by name."""
+
+
 class NoSettings(Options):
     pass
 
@@ -44,15 +49,18 @@ class Method:
     share: Share
     citation: str
     # Called as fit(reference, genes, settings, context), where genes are those that the slides share with it.
-    fit: Callable[[AnnData, pd.Index, Any, Context], Model]
+    # It gives a Model, or a Combiner if the method has members.
+    fit: Callable[[AnnData, pd.Index, Any, Context], Any]
+    members: tuple[str, ...] = ()
     settings: type[Options] = NoSettings
     # Spotless' flags whose name is not the setting's: {"-e": "epochs"}, or by step, {"build": {"-e": "..."}}.
     flags: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
-    # Settings by occasion: "test" for a brief run; "silver" and "gold" for the paper's.
+    # Settings by occasion: "test" for a brief run, "cpu" for minutes without a GPU, "silver" and "gold" as published.
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     environment: str = CORE
-    # The distribution or R package whose version stands for the method's.
+    # The distribution whose version stands for the method's; `version` finds that of one that is not Python's.
     package: str = "spotcube"
+    version: Callable[[], str] | None = None
     needs_coordinates: bool = False
     uses_gpu: bool = False
     # Fitting the reference is costly, so one job takes all its slides.

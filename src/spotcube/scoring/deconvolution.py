@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from spotcube.errors import UserError, listing
+from spotcube.io import slots
+from spotcube.io.datasets import depth, truth_table
 from spotcube.scoring import detection, rowwise
 from spotcube.scoring.metric import Metric, Scorecard
 
@@ -31,14 +34,33 @@ SCORECARD = Scorecard(
 _PRESENCE_DECIMALS = 2
 # Leaves room for shares that were saved with two decimals.
 _LARGEST_ROW_SUM = 1.1
-_ROUNDING_ERROR = -1e-6
+_SOLVER_NOISE = -1e-3
 
 
-def score(truth: pd.DataFrame, prediction: pd.DataFrame) -> dict[str, float]:
+def has_truth(slide: AnnData) -> bool:
+    return slots.PROPORTIONS in slide.obsm
+
+
+def score_slide(slide: AnnData, prediction: pd.DataFrame, new_labels: dict[str, str]) -> dict[str, float]:
+    return score(scored_truth(slide), prediction, new_labels)
+
+
+def scored_truth(slide: AnnData) -> pd.DataFrame:
+    """The truth of the spots that have counts. No method can know the others."""
+    truth = truth_table(slide)
+    if truth is None:
+        raise UserError("The slide holds no truth.")
+    return truth[depth(slide) > 0]
+
+
+def score(truth: pd.DataFrame, prediction: pd.DataFrame, new_labels: dict[str, str] | None = None) -> dict[str, float]:
     """Every metric, then `n_spots` (those scored) and `n_na` (those that scored as a uniform guess).
 
     Both tables are spots by cell types and are joined by id. A type that one lacks has share 0 there.
+    `new_labels` merges types in both.
     """
+    if new_labels:
+        truth, prediction = merge_types(truth, new_labels), merge_types(prediction, new_labels)
     true_table, predicted_table, unanswered = align(truth, prediction)
     true, predicted = true_table.to_numpy(), predicted_table.to_numpy()
     present, pooled = true.ravel() > 0, predicted.ravel()
@@ -76,7 +98,7 @@ def merge_types(shares: pd.DataFrame, new_labels: dict[str, str]) -> pd.DataFram
 
 def _check_shares(prediction: pd.DataFrame) -> None:
     faults = {
-        "negative values": (prediction < _ROUNDING_ERROR).any(axis=1),
+        "negative values": (prediction < _SOLVER_NOISE).any(axis=1),
         "a sum above 1; divide percentages or abundances by each spot's total": (
             prediction.sum(axis=1) > _LARGEST_ROW_SUM
         ),

@@ -5,21 +5,22 @@ with no truth and no empty spot, whose shared genes have the reference's names a
 of spots by cell types. It may leave out spots that it cannot estimate, and types that it gives no weight.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from spotcube.errors import listing
-from spotcube.io.datasets import depth, without_truth
-from spotcube.methods.base import Model
+from spotcube.io.datasets import cell_types, depth, without_truth
+from spotcube.io.predictions import read_prediction
+from spotcube.io.results import read_proportions, write_proportions
+
+read_result = read_proportions
+write_result = write_proportions
 
 # Solvers leave values such as -1e-17; anything lower than this is a fault in the method.
 _ROUNDING_ERROR = -1e-6
-
-
-def predict_proportions(model: Model, slide: AnnData, types: list[str], seed: int) -> pd.DataFrame:
-    """One row per spot of `slide`, which sums to 1 or is all NA."""
-    return as_proportions(model.predict(method_input(slide), seed), slide, types)
 
 
 def method_input(slide: AnnData) -> AnnData:
@@ -28,8 +29,9 @@ def method_input(slide: AnnData) -> AnnData:
     return blind if has_counts.all() else blind[has_counts].copy()
 
 
-def as_proportions(weights: pd.DataFrame, slide: AnnData, types: list[str]) -> pd.DataFrame:
-    """Join a method's weights to the slide's spots and the reference's types by id, and scale each row to 1."""
+def checked_result(weights: pd.DataFrame, slide: AnnData, reference: AnnData) -> pd.DataFrame:
+    """Join weights to the slide's spots and the reference's types by id. Each row then sums to 1 or is all NA."""
+    types = cell_types(reference)
     for kind, given, known in (("spots", weights.index, slide.obs_names), ("cell types", weights.columns, types)):
         if len(strangers := given.difference(known)):
             raise ValueError(f"the method returned {kind} that it was not given: {listing(strangers)}")
@@ -42,3 +44,8 @@ def as_proportions(weights: pd.DataFrame, slide: AnnData, types: list[str]) -> p
     if not estimated.any():
         raise ValueError("the method estimated no spot")
     return table.div(total.where(estimated), axis=0)
+
+
+def read_answer(path: Path, slide: AnnData, reference: AnnData) -> pd.DataFrame:
+    """The weights that a user's own method wrote, in any form that `spotcube score` takes."""
+    return read_prediction(path, pd.DataFrame(0.0, method_input(slide).obs_names, cell_types(reference)))

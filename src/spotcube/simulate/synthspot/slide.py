@@ -6,23 +6,25 @@ from anndata import AnnData
 from numpy.random import Generator
 from scipy import sparse
 
+from spotcube.errors import Problems, UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
 from spotcube.seeds import derive_seed
 from spotcube.simulate.synthspot.names import full_name, uses_real_regions
 from spotcube.simulate.synthspot.options import SynthspotOptions
-from spotcube.simulate.synthspot.patterns import Design, draw_design, take_census
+from spotcube.simulate.synthspot.patterns import draw_design, take_census
 
 MOCK_REGION = "mock"
 SPOT_PITCH = 100.0
 
 
-def replicate_design(
-    census: pd.DataFrame, pattern: str, replicate: int, options: SynthspotOptions, seed: int
-) -> Design:
-    """The design that `simulate_slide` will use. It has a stream of its own, so that a plan can know it cheaply."""
-    rng = np.random.default_rng(derive_seed(seed, "synthspot design", pattern, replicate))
-    return draw_design(pattern, census, options.n_regions, rng)
+def check_patterns(cells: AnnData, options: SynthspotOptions) -> None:
+    """Raise one UserError for all the patterns that these cells cannot make."""
+    census, problems = take_census(cells), Problems()
+    for pattern in options.type:
+        with problems.gather():
+            draw_design(pattern, census, options.n_regions, np.random.default_rng(0))
+    problems.raise_any()
 
 
 def simulate_slide(
@@ -34,8 +36,10 @@ def simulate_slide(
     appearance, by cell types) and uns['spot_cells'] (one row per cell drawn).
     """
     pattern, options = full_name(pattern), options or SynthspotOptions()
-    design = replicate_design(take_census(cells), pattern, replicate, options, seed)
-    rng = np.random.default_rng(derive_seed(seed, "synthspot spots", pattern, replicate))
+    if uses_real_regions(pattern) and slots.REGION not in cells.obs:
+        raise UserError(f"{pattern} needs each cell's region. Name the column that holds it (region_var).")
+    rng = np.random.default_rng(derive_seed(seed, "synthspot", pattern, replicate))
+    design = draw_design(pattern, take_census(cells), options.n_regions, rng)
     priors = design.priors
     sizes = rng.integers(options.n_spots_min, options.n_spots_max, len(priors), endpoint=True)
     if pattern == "prior_from_data":

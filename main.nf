@@ -1,0 +1,12 @@
+#!/usr/bin/env nextflow
+
+include { BENCHMARK } from './modules/benchmark'
+
+workflow {
+    if (params.help.toString() == 'true') {
+        println(file("${projectDir}/docs/params.md").text)
+    }
+    else {
+        BENCHMARK(params.findAll { name, _value -> name != 'help' })
+    }
+}

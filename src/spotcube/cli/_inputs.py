@@ -1,0 +1,20 @@
+"""Arguments and checks that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from spotcube.errors import UserError
+
+
+def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--sc_input", type=Path, required=True, help="single cells with raw counts and labels")
+    parser.add_argument("--annot", default="celltype", help="their column of labels (default: celltype)")
+    parser.add_argument("--metadata", type=Path, help="a table of labels, if their format holds none")
+    parser.add_argument("--counts_layer", help="the layer or assay that holds their counts")
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    if output.is_dir():
+        raise UserError(f"{output} is a folder. Name a file to write.")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise UserError(f"{output} is also an input, and inputs are never changed. Name another file to write.")

@@ -1,0 +1,79 @@
+"""`spotcube deconvolve`: one method on one slide."""
+
+import argparse
+import logging
+import os
+from pathlib import Path
+
+from spotcube.cli._inputs import add_reference_arguments, check_output
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--method", required=True, help="a name from `spotcube methods`, or your own method's YAML")
+    add_reference_arguments(parser)
+    parser.add_argument("--sampleID", help="their column of donors or batches")
+    parser.add_argument("--sp_input", type=Path, required=True, help="the slide")
+    parser.add_argument("--sp_metadata", type=Path, help="a table of coordinates, if its format holds none")
+    parser.add_argument("--sp_counts_layer", help="the layer or assay that holds its counts")
+    parser.add_argument("--gene_map", type=Path, help="a table of two columns that pairs gene ids")
+    parser.add_argument("--deconv_args", help="the method's settings, as in --deconv_args='--name value'")
+    parser.add_argument("--preset", help="test, cpu, silver or gold")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--cpus", type=int, default=1, help="threads to use (default: 1)")
+    parser.add_argument("--output", type=Path, required=True, help="the TSV of proportions to write")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from spotcube.environments import manager
+    from spotcube.pipeline.execute import bind_threads
+
+    bind_threads(arguments.cpus)
+    from spotcube.errors import Problems
+    from spotcube.io.genes import read_gene_map
+    from spotcube.io.inputs import dataset_name, read_slide
+    from spotcube.io.results import write_proportions
+    from spotcube.io.summary import format_summary, summarise
+    from spotcube.methods.fitting import pair_up
+    from spotcube.pipeline.single import deconvolve, one_entrant
+    from spotcube.pipeline.sources import CellsSource
+
+    entrant = one_entrant(arguments.method, arguments.deconv_args, arguments.preset)
+    for part in entrant.with_members():
+        if not manager.runs_here(part.method.environment):
+            command = [*manager.spotcube_command(part.method.environment), *arguments.command_line]
+            os.execvp(command[0], command)
+    check_output(arguments.output, arguments.sc_input, arguments.sp_input, arguments.metadata, arguments.sp_metadata)
+
+    problems = Problems()
+    with problems.gather():
+        reference = CellsSource(
+            path=arguments.sc_input,
+            metadata=arguments.metadata,
+            counts_layer=arguments.counts_layer,
+            annot=arguments.annot,
+            sample_key=None if arguments.sampleID == "none" else arguments.sampleID,
+        ).read_large_types()
+    with problems.gather():
+        slide = read_slide(arguments.sp_input, metadata=arguments.sp_metadata, counts_layer=arguments.sp_counts_layer)
+    with problems.gather():
+        gene_map = read_gene_map(arguments.gene_map) if arguments.gene_map else None
+    problems.raise_any()
+    logger.info("%s", format_summary(summarise(reference, "reference")))
+    logger.info("%s", format_summary(summarise(pair_up(reference, slide, gene_map).slide, "slide")))
+
+    proportions = deconvolve(
+        reference,
+        slide,
+        entrant,
+        seed=arguments.seed,
+        dataset=dataset_name(arguments.sp_input),
+        gene_map=gene_map,
+        gpu=arguments.gpu,
+        cpus=arguments.cpus,
+    )
+    write_proportions(proportions, arguments.output)
+    unestimated = proportions.isna().all(axis=1).sum()
+    logger.info("Wrote %s: %d spots, %d of them NA.", arguments.output, len(proportions), unestimated)

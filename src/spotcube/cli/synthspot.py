@@ -1,0 +1,43 @@
+"""`spotcube synthspot`: one slide per pattern and replicate."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from spotcube.cli._inputs import add_reference_arguments
+from spotcube.cli._params import accept_params, read_words
+from spotcube.pipeline.schema import describe
+from spotcube.simulate.synthspot.options import SynthspotOptions
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_reference_arguments(parser)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--outdir", type=Path, required=True)
+    accept_params(parser, describe(SynthspotOptions))
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from spotcube.io.datasets import write_dataset
+    from spotcube.io.summary import format_summary, summarise
+    from spotcube.pipeline.sources import CellsSource
+    from spotcube.simulate.synthspot.slide import check_patterns, simulate_slide
+
+    options = SynthspotOptions.parse(read_words(arguments.words))
+    cells = CellsSource(
+        path=arguments.sc_input,
+        metadata=arguments.metadata,
+        counts_layer=arguments.counts_layer,
+        annot=options.clust_var or arguments.annot,
+        region_key=options.region_var,
+    ).read_large_types()
+    check_patterns(cells, options)
+    logger.info("%s", format_summary(summarise(cells, "cells")))
+    for pattern in options.type:
+        for replicate in range(1, options.reps + 1):
+            path = arguments.outdir / f"{options.slide_name(pattern, replicate)}.h5ad"
+            write_dataset(simulate_slide(cells, pattern, replicate, options, arguments.seed), path)
+            print(path)
+    logger.info("These slides hold the cells of %s, so deconvolve them with other cells.", arguments.sc_input)

@@ -1,0 +1,77 @@
+"""From shares of RNA to shares of cells, by each type's mean library size."""
+
+import logging
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.io import slots
+from spotcube.io.datasets import depth
+from spotcube.methods.base import Context, Method
+from spotcube.options import Options
+
+logger = logging.getLogger(__name__)
+
+SUFFIX = "_cells"
+
+# A gene that few cells of a type show has a molecule or two where it is seen, but amplification makes that tens of
+# reads. Such counts average under 10 in UMI and imaging data, and over 100 in Smart-seq2.
+_RARELY_SEEN = 0.25
+_MOST_MOLECULES = 20
+
+
+class ConversionSettings(Options):
+    reference_units: Literal["auto", "umis", "reads"] = "auto"
+    """What the reference counts. Depth in reads says nothing of a cell's RNA, so all types then count as one size."""
+
+
+def holds_reads(reference: AnnData) -> bool:
+    labels = reference.obs[slots.CELL_TYPE].astype(str).to_numpy()
+    total, entries = 0.0, 0
+    for label in np.unique(labels):
+        counts = reference.X[labels == label]
+        seen_in = np.bincount(counts.indices, minlength=counts.shape[1])
+        rare = counts.data[seen_in[counts.indices] <= _RARELY_SEEN * counts.shape[0]]
+        total, entries = total + rare.sum(dtype=float), entries + len(rare)
+    return total > _MOST_MOLECULES * entries
+
+
+def library_sizes(reference: AnnData) -> pd.Series:
+    return pd.Series(depth(reference)).groupby(reference.obs[slots.CELL_TYPE].astype(str).to_numpy()).mean()
+
+
+def cell_sizes(reference: AnnData, settings: ConversionSettings) -> pd.Series:
+    """How much RNA a cell of each type holds, as far as the reference can tell."""
+    sizes = library_sizes(reference)
+    units = settings.reference_units
+    if units == "reads" or (units == "auto" and holds_reads(reference)):
+        logger.info("The reference holds reads rather than UMIs, so all cell types count as one size.")
+        return pd.Series(1.0, sizes.index)
+    return sizes
+
+
+def rescale(shares: pd.DataFrame, factors: pd.Series) -> pd.DataFrame:
+    scaled = shares * factors[shares.columns]
+    return scaled.div(scaled.sum(axis=1, skipna=False), axis=0)
+
+
+class ToCellShares:
+    def __init__(self, reference: AnnData, genes: pd.Index, settings: ConversionSettings, context: Context) -> None:
+        self.sizes = cell_sizes(reference, settings)
+
+    def combine(self, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        (rna_shares,) = results.values()
+        return rescale(rna_shares, 1 / self.sizes)
+
+
+METHOD = Method(
+    name="conversion",
+    implementation="spotcube",
+    share="cells",
+    citation="Converted to shares of cells with each type's mean library size",
+    fit=ToCellShares,
+    settings=ConversionSettings,
+)

@@ -1,0 +1,63 @@
+"""Fit once, predict many: one method and one reference, serving any number of slides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.errors import UserError
+from spotcube.io import slots
+from spotcube.io.datasets import stamped_settings
+from spotcube.io.genes import match_genes
+from spotcube.methods.base import Context, Method
+from spotcube.methods.registry import load_contract
+from spotcube.options import Options
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A slide, and the reference as a method is to have it for that slide."""
+
+    reference: AnnData
+    slide: AnnData
+    genes: pd.Index
+    missing_type: str | None
+
+    @property
+    def model_key(self) -> tuple[str | None, tuple[str, ...]]:
+        """Slides with the same key, from the same reference, can share one fitted model."""
+        return self.missing_type, tuple(self.genes)
+
+
+def missing_type(slide: AnnData) -> str | None:
+    """The type that a simulated slide asks to have taken out of the reference."""
+    return stamped_settings(slide).get("roles", {}).get("missing")
+
+
+def pair_up(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> Pair:
+    if (missing := missing_type(slide)) is not None:
+        reference = reference[(reference.obs[slots.CELL_TYPE].astype(str) != missing).to_numpy()].copy()
+    matched = match_genes(reference, slide, gene_map)
+    return Pair(reference, matched, reference.var_names[reference.var_names.isin(matched.var_names)], missing)
+
+
+def require_coordinates(method: Method, has_coordinates: bool, slide_name: object) -> None:
+    if method.needs_coordinates and not has_coordinates:
+        raise UserError(f"{method.name} needs coordinates, and {slide_name} has none. Add them, or leave it out.")
+
+
+class Fitted:
+    """A model that serves every slide with the same genes and the same reference."""
+
+    def __init__(self, method: Method, settings: Options, pair: Pair, context: Context) -> None:
+        self._contract = load_contract(method.task)
+        self._model: Any = method.fit(pair.reference, pair.genes, settings, context)
+
+    def predict(self, pair: Pair, seed: int) -> pd.DataFrame:
+        answer = self._model.predict(self._contract.method_input(pair.slide), seed)
+        return self._contract.checked_result(answer, pair.slide, pair.reference)
+
+    def combine(self, pair: Pair, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        return self._contract.checked_result(self._model.combine(results), pair.slide, pair.reference)

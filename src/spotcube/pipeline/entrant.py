@@ -1,0 +1,28 @@
+"""One row of a ranking: a method with its settings, under a name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from spotcube.methods.base import Method, NoSettings
+from spotcube.methods.definition import Definition
+from spotcube.options import Options
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    method: Method
+    # The file in the task's folder that declares the method; for a user's own, `definition` and its folder instead.
+    module: str = ""
+    definition: Definition | None = None
+    home: Path = Path()
+    settings: Options = field(default_factory=NoSettings)
+    # The entrants whose results this one is made from.
+    members: tuple["Entrant", ...] = ()
+
+    def with_members(self) -> Iterator["Entrant"]:
+        """Members come before what is made from them."""
+        for member in self.members:
+            yield from member.with_members()
+        yield self

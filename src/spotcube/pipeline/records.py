@@ -1,0 +1,95 @@
+"""What a method's job leaves for each slide: its result, and a record of how it went."""
+
+import resource
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from spotcube.errors import UserError
+from spotcube.io.atomic import write_text
+from spotcube.pipeline.jobs import EXIT_STATUS, STDERR
+
+# Nextflow's exit status for a job that vanished.
+_NO_EXIT_FILE = 2**31 - 1
+_LONGEST_MESSAGE = 500
+
+
+class Record(BaseModel):
+    status: Literal["ok", "failed"] = "ok"
+    message: str = ""
+    version: str = ""
+    cpu_seconds: float | None = None
+    peak_mb: float | None = None
+
+
+def result_path(job_folder: Path, dataset: str) -> Path:
+    return job_folder / "slides" / f"{dataset}.tsv"
+
+
+def write_record(record: Record, job_folder: Path, dataset: str) -> None:
+    write_text(_record_path(job_folder, dataset), record.model_dump_json())
+
+
+def read_record(job_folder: Path, dataset: str) -> Record:
+    """A slide that the job never reached has failed for whatever reason the job did."""
+    path = _record_path(job_folder, dataset)
+    if path.exists():
+        return Record.model_validate_json(path.read_bytes())
+    return Record(status="failed", message=why_job_ended(job_folder))
+
+
+def why_job_ended(job_folder: Path) -> str:
+    if not (job_folder / EXIT_STATUS).exists():
+        return "The job left no output."
+    return explain_exit(int((job_folder / EXIT_STATUS).read_text()), job_folder / STDERR)
+
+
+def explain_exit(status: int, log: Path) -> str:
+    reasons = {
+        128 + signal.SIGKILL: "Killed, most likely for using too much memory.",
+        128 + signal.SIGTERM: "Stopped at its time limit, or cancelled.",
+        128 + signal.SIGUSR2: "Stopped at its time limit.",
+        _NO_EXIT_FILE: "Stopped from outside: out of time or memory, or cancelled.",
+    }
+    said = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()[-3:] if log.exists() else []
+    return one_line(" ".join([reasons.get(status, f"Exit status {status}."), *said]))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_MESSAGE]
+
+
+@contextmanager
+def recording_failure(record: Record) -> Iterator[None]:
+    """One slide's failure must not cost the others. Lack of memory ends the job, so that it is retried with more."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        record.status = "failed"
+        record.message = one_line(str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}")
+
+
+def cpu_seconds() -> float:
+    return sum(usage.ru_utime + usage.ru_stime for usage in _usages())
+
+
+def peak_mb() -> float:
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return max(usage.ru_maxrss for usage in _usages()) * bytes_per_unit / 2**20
+
+
+def _usages() -> list[resource.struct_rusage]:
+    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+
+
+def _record_path(job_folder: Path, dataset: str) -> Path:
+    return job_folder / "records" / f"{dataset}.json"

@@ -1,0 +1,122 @@
+"""The user's files, and how to read them. The plan reads them to check them, and a job reads them again to keep."""
+
+from pathlib import Path
+
+from anndata import AnnData
+from pydantic import BaseModel
+
+from spotcube.errors import Problems, UserError, listing
+from spotcube.io import slots
+from spotcube.io.datasets import cell_types
+from spotcube.io.genes import match_genes, read_gene_map
+from spotcube.io.inputs import read_counts, read_reference, read_slide
+from spotcube.io.labels import align_truth, match_labels
+from spotcube.io.notes import add_note
+from spotcube.simulate.split import drop_small_types, pair_cells, split_cells
+from spotcube.simulate.tissue.planes import find_field_key
+
+
+class Source(BaseModel):
+    path: Path
+    metadata: Path | None = None
+    counts_layer: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.path, self.metadata) if path]
+
+
+class CellsSource(Source):
+    annot: str = slots.CELL_TYPE
+    sample_key: str | None = None
+    region_key: str | None = None
+
+    def read(self) -> AnnData:
+        return read_reference(**self.model_dump())
+
+    def read_large_types(self) -> AnnData:
+        cells = self.read()
+        try:
+            cells, notes = drop_small_types(cells)
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
+        for note in notes:
+            add_note(cells, note)
+        return cells
+
+
+class SlideSource(Source):
+    def read(self, types: list[str]) -> AnnData:
+        """With its truth, if it has one, in the spelling of `types`."""
+        slide = read_slide(**self.model_dump())
+        try:
+            align_truth(slide, types)
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
+        return slide
+
+
+class SectionSource(Source):
+    """Labelled single cells with coordinates."""
+
+    annot: str
+    field_key: str | None = None
+
+    def read(self, cells: AnnData) -> AnnData:
+        """In the spelling of `cells`, and with only their types."""
+        section = read_counts(**self.model_dump(exclude={"field_key"}))
+        try:
+            find_field_key(section, self.field_key)
+            section = _respelled(section, cells)
+            known = section.obs[slots.CELL_TYPE].isin(cell_types(cells)).to_numpy()
+            if not known.any():
+                raise UserError("none of its cell types is among those to simulate from. Check its label column.")
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
+        if not known.all():
+            labels = listing(section.obs[slots.CELL_TYPE][~known].astype(object).fillna("no label").unique())
+            section = section[known].copy()
+            add_note(section, f"Left out {(~known).sum():,} cells of types that cannot be simulated: {labels}.")
+        return section
+
+
+class HalvesSource(BaseModel):
+    """The cells that methods learn from, and the cells that slides are made of."""
+
+    reference: CellsSource
+    generation: CellsSource | None = None
+    gene_map: Path | None = None
+    seed: int
+
+    @property
+    def files(self) -> list[Path]:
+        second = self.generation.files if self.generation else []
+        return [*self.reference.files, *second, *filter(None, [self.gene_map])]
+
+    def read(self) -> tuple[AnnData, AnnData]:
+        problems = Problems()
+        read = []
+        for source in filter(None, [self.reference, self.generation]):
+            with problems.gather():
+                read.append(source.read())
+        problems.raise_any()
+        gene_map = read_gene_map(self.gene_map) if self.gene_map else None
+        try:
+            if self.generation:
+                halves = pair_cells(read[0], _respelled(read[1], read[0], gene_map))
+            else:
+                halves = split_cells(read[0], self.seed)
+        except UserError as error:
+            raise UserError(f"{(self.generation or self.reference).path}: {error}") from None
+        for note in halves.notes:
+            add_note(halves.reference, note)
+        return halves.reference, halves.generation
+
+
+def _respelled(cells: AnnData, model: AnnData, gene_map: dict[str, str] | None = None) -> AnnData:
+    """`cells`, with its genes and labels spelt as `model` spells them."""
+    matched = match_genes(model, cells, gene_map)
+    labels = matched.obs[slots.CELL_TYPE].astype(object)
+    spelling = match_labels(labels.dropna().unique(), cell_types(model))
+    matched.obs[slots.CELL_TYPE] = labels.map(spelling).astype("category")
+    return matched

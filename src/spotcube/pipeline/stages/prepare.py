@@ -1,0 +1,55 @@
+"""Turn the user's files into our own form, once, for all later jobs."""
+
+import json
+from pathlib import Path
+
+from spotcube.io.atomic import write_text
+from spotcube.io.datasets import read_dataset, write_dataset
+from spotcube.io.genes import read_gene_map
+from spotcube.pipeline.jobs import Place, Stage
+from spotcube.pipeline.sources import CellsSource, HalvesSource, SectionSource, SlideSource
+
+REFERENCE = "reference.h5ad"
+GENERATION = "generation.h5ad"
+SECTION = "section.h5ad"
+GENE_MAP = "gene_map.json"
+
+
+class PrepareReference(Stage):
+    phase = "prepare"
+    source: CellsSource
+    gene_map: Path | None
+
+    def run(self, place: Place) -> None:
+        write_dataset(self.source.read_large_types(), place.output / REFERENCE)
+        if self.gene_map:
+            write_text(place.output / GENE_MAP, json.dumps(read_gene_map(self.gene_map)))
+
+
+class PrepareHalves(Stage):
+    phase = "prepare"
+    source: HalvesSource
+
+    def run(self, place: Place) -> None:
+        for cells, name in zip(self.source.read(), (REFERENCE, GENERATION), strict=True):
+            write_dataset(cells, place.output / name)
+
+
+class PrepareSlides(Stage):
+    phase = "prepare"
+    sources: dict[str, SlideSource]
+    types: list[str]
+
+    def run(self, place: Place) -> None:
+        for name, source in self.sources.items():
+            write_dataset(source.read(self.types), place.output / f"{name}.h5ad")
+
+
+class PrepareSection(Stage):
+    # It comes a phase later than the others, since it takes its spelling from the cells that they prepare.
+    phase = "train"
+    source: SectionSource
+    cells: str
+
+    def run(self, place: Place) -> None:
+        write_dataset(self.source.read(read_dataset(place.inputs / self.cells)), place.output / SECTION)

@@ -1,0 +1,137 @@
+"""The last job: gather every result, rank the methods, write the report, and publish it all."""
+
+import importlib.metadata
+import json
+import platform
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from spotcube import __version__
+from spotcube.io.atomic import atomic_path, write_text
+from spotcube.io.results import write_table
+from spotcube.pipeline.jobs import CLOSING, NUMERIC_PACKAGES, PUBLISHED, Place, Stage
+from spotcube.pipeline.publish import publishing
+from spotcube.pipeline.records import read_record, result_path
+from spotcube.pipeline.stages.score import SCORES
+from spotcube.pipeline.tasks import TASKS
+from spotcube.pipeline.workload import Slide
+from spotcube.report import layout
+from spotcube.report.page import write_report
+from spotcube.scoring.ranking import rank_methods, rank_score, scenario_scores
+
+_KEYS = ["task", "dataset", "scenario", "replicate", "reference", "method"]
+
+
+class Entry(BaseModel):
+    name: str
+    implementation: str
+    share: str
+    citation: str
+    settings: dict[str, Any]
+
+
+class Results(BaseModel):
+    reference: str
+    slides: list[Slide]
+    jobs: dict[str, dict[str, str]]
+    """By entrant and dataset."""
+
+
+class Report(Stage):
+    phase = "report"
+    task: str
+    outdir: Path
+    params: dict[str, Any]
+    entrants: list[Entry]
+    results: list[Results]
+    scores: list[str]
+    extras: list[str]
+    summaries: list[dict[str, Any]]
+    caveats: list[str]
+
+    def run(self, place: Place) -> None:
+        with publishing(self.outdir, last=layout.REPORT) as folder:
+            runs = self._gather_results(place, folder)
+            write_table(runs, folder / layout.RUNS)
+            if self.scores:
+                self._write_scores(place, folder)
+            for published in (place.inputs / job / PUBLISHED for job in self.extras):
+                for path in filter(Path.is_file, published.rglob("*")):
+                    _copy(path, folder / path.relative_to(published))
+            self._describe_run(folder)
+            write_report(folder)
+        failures = runs[runs["status"] == "failed"].groupby("method", sort=False)["message"]
+        lines = [
+            f"{method} failed on {len(messages)} of {runs['dataset'].nunique()} slides: {messages.iloc[0]}"
+            for method, messages in failures
+        ]
+        write_text(place.output / CLOSING, "\n".join([*lines, f"Report: {self.outdir / layout.REPORT}"]))
+
+    def _gather_results(self, place: Place, folder: Path) -> pd.DataFrame:
+        rows = []
+        for results in self.results:
+            for slide in results.slides:
+                _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
+                for entrant in self.entrants:
+                    job_folder = place.inputs / results.jobs[entrant.name][slide.name]
+                    record = read_record(job_folder, slide.name)
+                    if record.status == "ok":
+                        target = layout.result(TASKS[self.task].results_folder, slide.name, entrant.name)
+                        _copy(result_path(job_folder, slide.name), folder / target)
+                    rows.append(
+                        {
+                            "dataset": slide.name,
+                            "method": entrant.name,
+                            **record.model_dump(include={"status", "message"}),
+                            "implementation": entrant.implementation,
+                            "version": record.version,
+                            "settings": json.dumps(entrant.settings),
+                            **record.model_dump(include={"cpu_seconds", "peak_mb"}),
+                            "share": entrant.share,
+                            "reference": results.reference,
+                        }
+                    )
+        return (
+            pd.DataFrame(rows).astype({"cpu_seconds": float, "peak_mb": float}).round({"cpu_seconds": 3, "peak_mb": 1})
+        )
+
+    def _write_scores(self, place: Place, folder: Path) -> None:
+        card = TASKS[self.task].scoring.SCORECARD
+        rows = pd.DataFrame(
+            [row for job in self.scores for row in json.loads((place.inputs / job / SCORES).read_bytes())]
+        )
+        names = [metric.name for metric in card.metrics]
+        metrics = rows.reindex(columns=[*_KEYS, *names])
+        metrics["AS"] = rank_score(metrics, card)
+        metrics = metrics.join(rows.drop(columns=metrics.columns, errors="ignore").astype("Int64"))
+        labels = pd.DataFrame([entrant.model_dump() for entrant in self.entrants]).set_index("name")
+        tables = {
+            layout.METRICS: metrics,
+            layout.SCENARIOS: scenario_scores(metrics, card),
+            layout.RANKING: rank_methods(metrics, card),
+        }
+        for name, table in tables.items():
+            table = table.join(labels[["implementation", "share"]], on="method")
+            write_table(table.assign(task=self.task)[list(dict.fromkeys(["task", *table.columns]))], folder / name)
+
+    def _describe_run(self, folder: Path) -> None:
+        versions = {"spotcube": __version__, "python": platform.python_version()}
+        versions |= {package: importlib.metadata.version(package) for package in NUMERIC_PACKAGES}
+        slides = {slide.name: slide for results in self.results for slide in results.slides}
+        run = {
+            "format_version": layout.FORMAT_VERSION,
+            "results_folder": TASKS[self.task].results_folder,
+            **self.model_dump(mode="json", include={"task", "entrants", "summaries", "caveats"}),
+            "slides": [slide.model_dump(exclude={"file"}) for slide in slides.values()],
+        }
+        for name, content in {layout.RUN: run, layout.PARAMS: self.params, layout.VERSIONS: versions}.items():
+            write_text(folder / name, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic_path(target) as partial:
+        shutil.copyfile(source, partial)

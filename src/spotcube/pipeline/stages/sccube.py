@@ -1,0 +1,40 @@
+"""Simulate one tissue, and assay it at each resolution."""
+
+from typing import Any
+
+from anndata import AnnData
+
+from spotcube.io import slots
+from spotcube.io.datasets import read_dataset, write_dataset
+from spotcube.pipeline.jobs import Place, Stage
+from spotcube.simulate import sccube
+from spotcube.simulate.cells import CellSource, RealCells
+from spotcube.simulate.sccube_options import SimulationOptions
+from spotcube.simulate.synthspot.patterns import take_census
+from spotcube.simulate.vae.files import load_model
+
+
+def cell_source(cells: AnnData, model: str | None, place: Place) -> CellSource:
+    return load_model(place.inputs / model) if model else RealCells(cells)
+
+
+class Sccube(Stage):
+    phase = "simulate"
+    cells: str
+    model: str | None
+    section: str | None
+    slides: dict[str, dict[str, Any]]
+    """Options by dataset. They differ only in their assay."""
+    seed: int
+
+    def run(self, place: Place) -> None:
+        cells = read_dataset(place.inputs / self.cells)
+        section = read_dataset(place.inputs / self.section) if self.section else None
+        assays = {name: SimulationOptions.parse(options) for name, options in self.slides.items()}
+        source, census = (
+            cell_source(cells, self.model, place),
+            take_census(cells) if slots.REGION in cells.obs else None,
+        )
+        tissue = sccube.make_tissue(source, next(iter(assays.values())), self.seed, section, census)
+        for name, options in assays.items():
+            write_dataset(sccube.assay_tissue(tissue, options, self.seed), place.output / f"{name}.h5ad")

@@ -1,0 +1,74 @@
+"""A folder of results, read back. The report is made from this alone, so it can be rebuilt at any time."""
+
+import importlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.errors import UserError
+from spotcube.io.datasets import read_dataset
+from spotcube.io.results import MISSING
+from spotcube.methods.registry import load_contract
+from spotcube.report import layout
+from spotcube.scoring.metric import Scorecard
+
+_TEXT_COLUMNS = (
+    *("task", "dataset", "scenario", "reference", "method", "implementation", "share"),
+    *("status", "message", "version", "settings"),
+)
+
+
+class Outcome:
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / layout.RUN).exists():
+            raise UserError(f"{folder} holds no results: it has no {layout.RUN}. Name the outdir of a finished run.")
+        self.run: dict[str, Any] = self.json(layout.RUN)
+        if self.run["format_version"] > layout.FORMAT_VERSION:
+            raise UserError(f"{folder}: written by a newer spotcube. Upgrade spotcube to open it.")
+        self.task: str = self.run["task"]
+        self.card: Scorecard = importlib.import_module(f"spotcube.scoring.{self.task}").SCORECARD
+
+    @property
+    def is_scored(self) -> bool:
+        return (self.folder / layout.RANKING).exists()
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self.table(layout.RUNS)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return self.table(layout.METRICS)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        return self.table(layout.RANKING)
+
+    @property
+    def methods(self) -> list[str]:
+        """Best first, where there is a ranking."""
+        return list(self.ranking["method"]) if self.is_scored else [each["name"] for each in self.run["entrants"]]
+
+    def slide(self, dataset: str) -> AnnData:
+        return read_dataset(self.folder / layout.dataset(dataset))
+
+    def results(self, dataset: str) -> dict[str, pd.DataFrame]:
+        """By method, for those that did not fail on this slide."""
+        paths = {name: self.folder / layout.result(self.run["results_folder"], dataset, name) for name in self.methods}
+        return {name: load_contract(self.task).read_result(path) for name, path in paths.items() if path.exists()}
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A name such as `007` or `NA` stays text."""
+        table = pd.read_csv(self.folder / name, sep="\t", dtype=str, na_filter=False)
+        numbers = [column for column in table if column not in _TEXT_COLUMNS]
+        return table.assign(
+            **{column: pd.to_numeric(table[column].mask(table[column] == MISSING)) for column in numbers}
+        )
+
+    def json(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_bytes())

@@ -1,0 +1,58 @@
+"""Writes report.html: one file that opens offline."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from spotcube.io.atomic import write_text
+from spotcube.report import layout, scores, sections
+from spotcube.report.blocks import Picture
+from spotcube.report.maps import save_figure
+from spotcube.report.outcome import Outcome
+from spotcube.report.style import figure_style
+
+_SECTIONS = (
+    scores.ranking_section,
+    scores.scenario_section,
+    sections.maps_section,
+    sections.fidelity_section,
+    sections.inputs_section,
+    sections.provenance_section,
+)
+
+
+def write_report(folder: Path) -> Path:
+    """Make the report and its figures from the results in `folder`, and return its path."""
+    outcome = Outcome(folder)
+
+    def embed(picture: Picture) -> str:
+        if picture.name:
+            save_figure(picture.figure, outcome.folder / layout.FIGURES / f"{picture.name}.svg")
+        with figure_style(), io.BytesIO() as image:
+            picture.figure.savefig(image, format="png")
+            return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"embed": embed, "cell": _cell, "kind": lambda block: type(block).__name__}
+    page = environment.get_template("page.html").render(
+        task=outcome.task,
+        answer=sections.answer(outcome),
+        warnings=sections.warnings(outcome),
+        sections=[section for make in _SECTIONS if (section := make(outcome))],
+    )
+    write_text(outcome.folder / layout.REPORT, page)
+    return outcome.folder / layout.REPORT
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    return f"{value:,.0f}" if value == round(value) or abs(value) >= 100 else f"{value:.3f}"

@@ -1,0 +1,74 @@
+"""The ranking, and the scores that it comes from."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spotcube.report import layout
+from spotcube.report.blocks import Folded, Items, Picture, Section, Table, Text
+from spotcube.report.outcome import Outcome
+from spotcube.report.style import figure_style, type_colours
+from spotcube.scoring.metric import Scorecard
+
+_MOST_SCENARIOS_DRAWN = 24
+
+
+def ranking_section(outcome: Outcome) -> Section | None:
+    if not outcome.is_scored:
+        return None
+    headline = list(outcome.card.headline)
+    columns = ["rank", "method", "implementation", "share", *(f"rank_{name}" for name in headline), *headline]
+    table = outcome.ranking[[*columns, "AS", "failed_slides"]].rename(columns=lambda name: name.replace("_", " "))
+    how = (
+        "In each scenario, methods are ranked by their median over replicates. Those ranks are summed for each metric, "
+        "and the overall rank orders the mean of the metrics' ranks. Scores here are means over scenarios."
+    )
+    meanings = [f"{name}: {_meaning(outcome.card, name)}" for name in headline]
+    meanings.append("AS: scCube's rank score; 1 is best on all of " + ", ".join(outcome.card.rank_score) + ".")
+    meanings.append("share: whether a method estimates shares of cells or of RNA. The truth is a share of cells.")
+    return Section("Ranking", [Table(table), Text(how), Items(meanings)])
+
+
+def scenario_section(outcome: Outcome) -> Section | None:
+    if not outcome.is_scored:
+        return None
+    figure = scenario_figure(outcome.metrics, outcome.card, outcome.methods)
+    caption = "A dot for each slide, and a line at the median."
+    if outcome.metrics["scenario"].nunique() > _MOST_SCENARIOS_DRAWN:
+        caption += f" The first {_MOST_SCENARIOS_DRAWN} scenarios are drawn; the table has all."
+    medians = outcome.table(layout.SCENARIOS).drop(columns="task")
+    return Section(
+        "Scores by scenario", [Picture(figure, caption, "scores"), Folded("Medians and ranks", [Table(medians)])]
+    )
+
+
+def scenario_figure(metrics: pd.DataFrame, card: Scorecard, methods: list[str]) -> Figure:
+    """A row of panels per scenario, and a column per headline metric."""
+    scenarios = list(metrics.groupby("scenario", sort=False))[:_MOST_SCENARIOS_DRAWN]
+    colours = type_colours(methods)
+    with figure_style():
+        figure = Figure((10, 0.5 + len(scenarios) * (0.45 + 0.19 * len(methods))))
+        rows = figure.subplots(len(scenarios), len(card.headline), sharex="col", sharey=True, squeeze=False)
+        for panels, (scenario, scores) in zip(rows, scenarios, strict=True):
+            panels[0].set_title(str(scenario), loc="left").set_in_layout(False)
+            panels[-1].set_title(" ")
+            for axes, name in zip(panels, card.headline, strict=True):
+                for place, method in enumerate(methods):
+                    values = scores.loc[scores["method"] == method, name].dropna()
+                    axes.plot(values, np.full(len(values), place), "o", color=colours[method], alpha=0.7, ms=4.5)
+                    if len(values):
+                        axes.plot(values.median(), place, "|", color="black", ms=11)
+                axes.grid(axis="y", color="#eeeeee")
+        rows[0, 0].set_yticks(range(len(methods)), methods)
+        rows[0, 0].set_ylim(len(methods) - 0.5, -0.5)
+        for axes, name in zip(rows[-1], card.headline, strict=True):
+            axes.set_xlabel(f"{name} ({_direction(card, name)})")
+    return figure
+
+
+def _direction(card: Scorecard, name: str) -> str:
+    return f"{'higher' if card[name].higher_is_better else 'lower'} is better"
+
+
+def _meaning(card: Scorecard, name: str) -> str:
+    return f"{card[name].meaning}; {_direction(card, name)}."

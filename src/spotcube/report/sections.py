@@ -1,0 +1,113 @@
+"""The report's sections on the slides, the inputs and what ran."""
+
+import importlib
+import json
+
+import pandas as pd
+
+from spotcube.io.notes import count_of
+from spotcube.report import layout
+from spotcube.report.blocks import Block, Folded, Items, Picture, Section, Table, Text
+from spotcube.report.fidelity import fidelity_figure, fidelity_table
+from spotcube.report.outcome import Outcome
+
+_MOST_SLIDES_DRAWN = 12
+
+
+def answer(outcome: Outcome) -> str:
+    """The run's finding, in a sentence or two."""
+    n_slides = count_of(len(outcome.run["slides"]), "slide")
+    if not outcome.is_scored:
+        return (
+            f"{count_of(len(outcome.methods), 'method')} ran on {n_slides}. Nothing was scored, so there is no ranking."
+        )
+    ranking = outcome.ranking
+    n_scored = outcome.metrics["dataset"].nunique()
+    real = ranking[(ranking["implementation"] != "control") & (ranking["failed_slides"] < n_scored)]
+    if real.empty:
+        return "No method other than a control gave a result."
+    best = real.iloc[0]
+    where = f"{count_of(n_scored, 'slide')} in {count_of(outcome.metrics['scenario'].nunique(), 'scenario')}"
+    if ranking.iloc[0]["implementation"] == "control":
+        return f"No method beats the control, {ranking.iloc[0]['method']}, over {where}. Trust none of them here."
+    return f"{best['method']} ranks first of {len(ranking)}, over {where}."
+
+
+def warnings(outcome: Outcome) -> list[str]:
+    runs = outcome.runs
+    failures = [
+        f"{method} failed on {count_of(len(failed), 'slide')}: {failed['message'].iloc[0]}"
+        for method, failed in runs[runs["status"] == "failed"].groupby("method", sort=False)
+    ]
+    guesses = []
+    if outcome.is_scored and "n_na" in outcome.metrics:
+        unanswered = outcome.metrics.groupby("method")["n_na"].sum()
+        guesses = [
+            f"{method} gave no estimate for {count_of(int(number), 'spot')}, scored as a uniform guess."
+            for method, number in unanswered[unanswered > 0].items()
+        ]
+    return [*failures, *guesses, *outcome.run["caveats"]]
+
+
+def maps_section(outcome: Outcome) -> Section:
+    pictures = importlib.import_module(f"spotcube.report.{outcome.task}")
+    firsts = pd.DataFrame(outcome.run["slides"]).drop_duplicates("scenario")["name"]
+    blocks: list[Block] = [Text(f"The first slide of each scenario, up to {_MOST_SLIDES_DRAWN}.")]
+    for place, name in enumerate(firsts[:_MOST_SLIDES_DRAWN]):
+        blocks.append(
+            Folded(name, pictures.slide_pictures(outcome.slide(name), outcome.results(name)), open=place == 0)
+        )
+    return Section("Maps", blocks)
+
+
+def fidelity_section(outcome: Outcome) -> Section | None:
+    if not (outcome.folder / layout.FIDELITY).exists():
+        return None
+    result = outcome.json(layout.FIDELITY)
+    reading = (
+        "Simulated cells are placed on real ones by optimal transport and compared gene by gene. A copy of the "
+        "training cells and each type's mean are the controls. A simulator that only replays its training cells "
+        "scores well on those and no better than the copy elsewhere. AUC is ideally 0.5, and novelty 1."
+    )
+    picture = Picture(fidelity_figure(result), "Real beside simulated cells.", "fidelity")
+    return Section("Fidelity of the simulation", [picture, Table(fidelity_table(result)), Text(reading)])
+
+
+def inputs_section(outcome: Outcome) -> Section:
+    summaries = outcome.run["summaries"]
+    columns = {"name": "name", "role": "role", "n_obs": "cells or spots", "n_genes": "genes"}
+    columns |= {"shared_genes": "genes shared", "median_depth": "median depth", "n_empty": "empty"}
+    overview = pd.DataFrame(summaries).reindex(columns=list(columns)).rename(columns=columns)
+    notes = [f"{each['name']} ({each['role']}): {note}" for each in summaries for note in each["notes"]]
+    sizes = pd.DataFrame(
+        {f"{each['name']} ({each['role']})": each["cells_per_type"] for each in summaries if each["unit"] == "cell"}
+    )
+    blocks: list[Block] = [Table(overview), Items(notes)]
+    if not sizes.empty:
+        blocks.append(Folded("Cells per type", [Table(sizes.rename_axis("cell type").reset_index())]))
+    return Section("Inputs", blocks)
+
+
+def provenance_section(outcome: Outcome) -> Section:
+    runs = outcome.runs.groupby("method", sort=False)
+    table = runs.agg(version=("version", "max"), peak_mb=("peak_mb", "max")).assign(
+        cpu=runs["cpu_seconds"].sum(min_count=1)
+    )
+    entrants = pd.DataFrame(outcome.run["entrants"]).join(table, on="name")
+    entrants["settings"] = [
+        ", ".join(f"{name}={value}" for name, value in each.items()) for each in entrants["settings"]
+    ]
+    columns = {"name": "method", "implementation": "implementation", "share": "share", "version": "version"}
+    columns |= {"cpu": "CPU seconds", "peak_mb": "peak MB", "settings": "settings"}
+    citations = [f"{each['name']}: {each['citation']}" for each in outcome.run["entrants"] if each["citation"]]
+    versions = ", ".join(f"{name} {version}" for name, version in outcome.json(layout.VERSIONS).items())
+    params = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in outcome.json(layout.PARAMS).items()]
+    return Section(
+        "What ran",
+        [
+            Table(entrants[list(columns)].rename(columns=columns)),
+            Items(citations),
+            Text(versions),
+            Folded("Params", [Items(params)]),
+        ],
+    )
