@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from spotcube import demo
 from spotcube.errors import Problems, UserError, suggest
 from spotcube.options import CommaList, FileName, Options
+from spotcube.pipeline.resource_params import ResourceParams
 from spotcube.simulate.sccube_options import SimulationOptions
 from spotcube.simulate.synthspot.options import SynthspotOptions
 from spotcube.simulate.vae.options import VaeOptions
@@ -104,7 +105,7 @@ class SccubeParams(SimulationOptions):
         return self
 
 
-class Params(Options):
+class RunParams(Options):
     mode: Literal["run_dataset", "generate_and_run"] = "run_dataset"
     """Run the methods on your slides, or on slides simulated from your cells."""
     task: Literal["deconvolution"] = "deconvolution"
@@ -162,8 +163,10 @@ class Params(Options):
 
     slides_per_job: int | None = Field(None, ge=1)
     """Most slides in a job. By default 10, and no limit for a method that trains on the reference."""
-    max_cpus: int | None = Field(None, ge=1)
-    """Most CPUs for one job; under `spotcube run`, for all jobs together. By default the machine's."""
+
+
+class Params(ResourceParams, RunParams):
+    """All of them; those of resources come last."""
 
 
 def parse_params(values: Mapping[str, Any], problems: Problems) -> tuple[Params, set[str]]:
