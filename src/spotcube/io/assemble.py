@@ -1,6 +1,7 @@
 """From what a reader found to our form: one matrix of counts, unique ids, and checked coordinates and truth."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from spotcube.errors import listing
 from spotcube.io import coordinates, slots
 from spotcube.io.columns import as_labels, labels_in, text_index, unique_index, writable
 from spotcube.io.counts import Choice
+from spotcube.io.files import reading
 from spotcube.io.gene_names import DATE, merge_genes
 from spotcube.io.matrices import keep_rows, row_totals
 from spotcube.io.metadata import join_metadata
@@ -33,8 +35,9 @@ def add_metadata(source: Source, table: pd.DataFrame, path: Path) -> None:
     if absent:
         source.notes.append(f"The metadata has no row for {absent:,} of the {len(joined):,} ids.")
     source.obs = source.obs.drop(columns=replaced).assign(**{name: joined[name].to_numpy() for name in joined.columns})
-    if (found := coordinates.from_columns(joined)) is not None:
-        source.obsm[slots.SPATIAL] = found
+    with reading(path):
+        if (found := coordinates.from_columns(joined)) is not None:
+            source.obsm[slots.SPATIAL] = found
 
 
 def name_columns(source: Source, keys: Mapping[str, str | None]) -> None:
@@ -67,8 +70,7 @@ def assemble(source: Source, choice: Choice, as_reference: bool) -> AnnData:
         raise InputError(f"is damaged: {choice.matrix.place} is not of the size of its lists of cells and genes.")
     truth = None if as_reference else truth_of(source)
     if truth is not None:
-        source.obsm[slots.PROPORTIONS] = truth.to_numpy()
-        source.uns[slots.CELL_TYPE_NAMES] = truth.columns.to_numpy(object)
+        _store_truth(source, truth)
     matrix, rows = _in_order_of_cells(source, matrix, cells)
     matrix, var = _only_genes(source, matrix, var.set_axis(text_index(var.index)))
     matrix, var, merged = merge_genes(matrix, var, by_symbol=as_reference)
@@ -92,6 +94,18 @@ def assemble(source: Source, choice: Choice, as_reference: bool) -> AnnData:
     data = AnnData(matrix, obs=obs, var=writable(var)[0], obsm=obsm, uns=uns)
     _record(data, choice, source.notes)
     return data
+
+
+def _store_truth(source: Source, truth: pd.DataFrame) -> None:
+    """As `set_truth` lays it out, but before the ids are final."""
+    source.obsm[slots.PROPORTIONS] = truth.to_numpy()
+    source.uns[slots.CELL_TYPE_NAMES] = truth.columns.to_numpy(object)
+    if (rna := source.obsm.get(slots.RNA_PROPORTIONS)) is not None:
+        what = f"obsm['{slots.RNA_PROPORTIONS}']"
+        rna = _as_floats(rna.reindex(columns=truth.columns) if isinstance(rna, pd.DataFrame) else rna, what)
+        if rna.shape != truth.shape:
+            raise InputError(f"{what} is not of the shape of obsm['{slots.PROPORTIONS}']. Mend or remove it.")
+        source.obsm[slots.RNA_PROPORTIONS] = rna
 
 
 def _in_order_of_cells(
@@ -167,7 +181,8 @@ def _positions(source: Source, rows: np.ndarray, obs: pd.DataFrame) -> np.ndarra
     if isinstance(stored, pd.DataFrame) and (named := coordinates.from_columns(stored)) is not None:
         stored = named
     if stored is None:
-        stored = coordinates.from_columns(source.obs)
+        with suppress(InputError):  # columns that happen to be called x and y
+            stored = coordinates.from_columns(source.obs)
     if stored is None:
         if (found := coordinates.from_ids(obs.index)) is not None:
             source.notes.append(f"Took the coordinates from ids such as {obs.index[0]}.")

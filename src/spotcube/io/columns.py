@@ -44,15 +44,13 @@ def as_labels(column: pd.Series) -> pd.Categorical:
 def labels_in(obs: pd.DataFrame, key: str, param: str) -> pd.Categorical:
     if key in obs.columns:
         return as_labels(obs[key])
-    candidates = label_columns(obs)
-    if not candidates:
-        others = f"Its columns are: {listing(obs.columns, 20)}. " if len(obs.columns) else ""
-        raise InputError(f"has no column '{key}' ({param}), nor any of labels. {others}Give them in a metadata table.")
-    close = suggest(key, obs.columns)
-    raise InputError(
-        f"has no column '{key}' ({param}). {close + ' ' if close.startswith('Did') else ''}"
-        f"These columns look like labels: {listing(candidates, 20)}."
-    )
+    hints = [close] if (close := suggest(key, obs.columns)).startswith("Did") else []
+    if candidates := label_columns(obs):
+        hints.append(f"These columns look like labels: {listing(candidates, 20)}.")
+    else:
+        hints.append(f"No column looks like labels{f' ({listing(obs.columns, 20)})' if len(obs.columns) else ''}.")
+        hints.append("Labels can also come from a metadata table.")
+    raise InputError(f"has no column '{key}' ({param}). {' '.join(hints)}")
 
 
 def label_columns(obs: pd.DataFrame) -> list[str]:
@@ -61,7 +59,9 @@ def label_columns(obs: pd.DataFrame) -> list[str]:
     for name, column in obs.items():
         numeric = pd.api.types.is_numeric_dtype(column)
         groups = column.nunique()
-        if 2 <= groups <= min(_MOST_LABELS, max(2, len(obs) // 2)) and not (numeric and (column.dropna() % 1).any()):
+        if 2 <= groups <= min(_MOST_LABELS, max(len(obs) // 2, min(len(obs) - 1, 10))) and not (
+            numeric and (column.dropna() % 1).any()
+        ):
             is_tally = numeric and any(word in str(name).lower() for word in ("count", "feature", "gene", "umi"))
             if not is_tally:
                 found.append((numeric, f"'{name}' ({listing(as_labels(column).categories, 3)})"))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spotcube.io.columns import as_text
+from spotcube.io.source import InputError
 from spotcube.io.text_tables import to_number
 
 _PAIRS = (
@@ -23,6 +24,7 @@ _PAIRS = (
     ("spot_x", "spot_y"),
     ("point_x", "point_y"),
 )
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _ST_ID = re.compile(r"X?(?P<x>\d+(?:\.\d+)?)x(?P<y>\d+(?:\.\d+)?)")
 _VISIUM_HD_ID = re.compile(r"s_\d+um_(?P<y>\d+)_(?P<x>\d+)(?:[-.]\d+)?")
 
@@ -42,12 +44,20 @@ def from_columns(table: pd.DataFrame) -> np.ndarray | None:
 def _numbers(column: pd.Series) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    return np.array([to_number(as_text(value) or "") for value in column], dtype=float)
+    texts = [as_text(value) or "" for value in column]
+    numbers = [to_number(text) for text in texts]
+    # Among whole numbers, `1,234` may as well be over a thousand.
+    fractions = [text for text in texts if "," in text or "." in text]
+    is_grouped = 0 < len(fractions) < len(texts) and all(map(_THOUSANDS.fullmatch, fractions))
+    if None in numbers or is_grouped:
+        example = texts[numbers.index(None)] if None in numbers else fractions[0]
+        raise InputError(f"the coordinate '{example}' in '{column.name}' is not a plain number. Write it as 1234.5.")
+    return np.array(numbers, dtype=float)
 
 
 def from_ids(ids: pd.Index) -> np.ndarray | None:
     """Places on the array, from ids such as `10x13` or `s_008um_00301_00321-1`."""
     for pattern in (_ST_ID, _VISIUM_HD_ID):
-        if all(map(pattern.fullmatch, ids)):
+        if len(ids) and all(map(pattern.fullmatch, ids)):
             return np.array([found.group("x", "y") for found in map(pattern.fullmatch, ids) if found], dtype=float)
     return None

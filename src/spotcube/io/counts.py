@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from spotcube.errors import suggest
+from spotcube.errors import listing, suggest
 from spotcube.io.matrices import chunks, row_totals, to_integers
 from spotcube.io.source import Claim, Expression, InputError, Matrix
 
@@ -85,10 +85,10 @@ def _named(matrices: list[Matrix], name: str) -> list[Matrix]:
 
 
 def _best_of(matrices: list[Matrix], passed_over: list[str], allow_log: bool, asked_for: bool) -> Choice:
-    seen, logs, others = list(passed_over), [], []
+    seen, logs, others, derived = list(passed_over), [], [], []
     for matrix in matrices:
         if matrix.claim is Claim.DERIVED and not asked_for:
-            seen.append(f"{matrix.place} is not raw counts of genes (counts_layer '{matrix.name}' takes it even so)")
+            derived.append(f"'{matrix.name}'")
             continue
         verdict, expression = _inspect(matrix, asked_for)
         if expression is not None:
@@ -111,6 +111,8 @@ def _best_of(matrices: list[Matrix], passed_over: list[str], allow_log: bool, as
     for matrix in logs if allow_log else []:
         if judge((loaded := matrix.load()).values.data) is Values.LOG:
             return Choice(matrix, loaded._replace(values=loaded.values.astype(np.float32, copy=False)), True, [])
+    if derived:
+        seen.append(f"{listing(derived)}: not the raw counts of genes, and read only if counts_layer asks for it")
     raise InputError(
         f"holds no counts: {'; '.join(seen) or 'it has no matrix'}. Methods need raw counts, which are whole numbers."
         " Save those in the file, or round the values yourself if they are estimated counts."

@@ -1,6 +1,7 @@
 """The names that a gene goes by within one file, and rows that are the same gene."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -50,9 +51,11 @@ def values_in(var: pd.DataFrame, columns: list[str]) -> list[list[str]]:
 def plain_names(var: pd.DataFrame) -> list[str]:
     """The names without the `-1` or `.1` that made them unique, where a column of symbols shows it to be that."""
     names = [str(name) for name in var.index]
-    for index, symbols in enumerate(values_in(var, symbol_columns(var))):
-        for symbol in symbols:
-            if names[index].startswith(symbol) and re.fullmatch(r"[-.]\d+", names[index][len(symbol) :]):
+    symbols = values_in(var, symbol_columns(var))
+    uses = Counter(symbol for own in symbols for symbol in set(own))
+    for index, own in enumerate(symbols):
+        for symbol in own:
+            if uses[symbol] > 1 and re.fullmatch(re.escape(symbol) + r"[-.]\d+", names[index]):
                 names[index] = symbol
     return names
 

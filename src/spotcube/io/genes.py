@@ -109,24 +109,25 @@ def _pair_genes(
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Each slide gene's position in the reference, or -1, and how many each step matched.
 
-    A step takes only genes that earlier ones left free on both sides, and leaves those that it cannot tell apart.
+    A step leaves the genes that it cannot tell apart, and adds to an earlier match only genes of the same name.
     """
     targets = np.full(len(slide), -1)
     slide_names = plain_names(slide)
-    tally = {}
+    tally: dict[str, int] = {}
     for step, theirs, ours, is_exact in _steps(reference, slide, gene_map):
         owners = defaultdict(set)
         for gene, keys in enumerate(theirs):
             for key in keys:
                 owners[key].add(gene)
         claims = defaultdict(list)
-        for gene in np.flatnonzero(targets < 0):
+        for gene in np.flatnonzero(targets < 0).tolist():
             hits = {owner for key in ours[gene] if len(owners[key]) == 1 for owner in owners[key]}
             if len(hits) == 1:
                 claims[hits.pop()].append(gene)
-        taken = set(targets.tolist())
+        holders = dict(zip(targets.tolist(), slide_names, strict=True))
         for target, genes in claims.items():
-            if target not in taken and (is_exact or len({slide_names[gene] for gene in genes}) == 1):
+            names = {slide_names[gene] for gene in genes}
+            if names == {holders[target]} if target in holders else is_exact or len(names) == 1:
                 targets[genes] = target
         tally[step] = tally.get(step, 0) + int((targets >= 0).sum()) - sum(tally.values())
         if (targets >= 0).all():

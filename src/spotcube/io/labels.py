@@ -28,18 +28,19 @@ def _stripped(text: str) -> str:
     return re.sub(r"[/ .&-]", "", text)
 
 
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text)
 
 
 # From the mildest change to the harshest. Spotless strips `/ .` in all methods, and `&-` too in most.
-_RESPELLINGS: tuple[Callable[[str], str], ...] = (
-    lambda text: unicodedata.normalize("NFC", text).strip(),
-    r_name,
-    lambda text: re.sub(r"[/ .]", "", text),
-    _stripped,
-    lambda text: _stripped(r_name(text)),
-    _letters,
+_RESPELLINGS: tuple[Callable[[str], set[str]], ...] = (
+    lambda text: {_tidy(text)},
+    lambda text: {r_name(text)},
+    lambda text: {re.sub(r"[/ .]", "", text), _stripped(text), _stripped(r_name(text)), _letters(text)},
 )
 
 
@@ -48,23 +49,28 @@ def match_labels(labels: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     matched = {label: label for label in labels}
     spellings = list(dict.fromkeys(known))
     free = [name for name in spellings if name not in matched]
-    found = {label: _candidates(label, free) for label in matched if label not in spellings}
-    for label, candidates in found.items():
+    unsettled = {label: found for label in matched if label not in spellings and (found := _candidates(label, free))}
+    while unsettled:
+        # A label with one candidate takes it, which may leave another label only one.
+        label = min(unsettled, key=lambda label: len(unsettled[label]))
+        candidates = unsettled[label]
         if len(candidates) > 1:
             raise _ambiguous(label, candidates)
-        if candidates:
-            if len(rivals := [other for other, theirs in found.items() if candidates[0] in theirs]) > 1:
-                raise _ambiguous(candidates[0], rivals)
-            matched[label] = candidates[0]
+        if len(rivals := [other for other, theirs in unsettled.items() if theirs == candidates]) > 1:
+            raise _ambiguous(candidates[0], rivals)
+        matched[label] = unsettled.pop(label)[0]
+        unsettled = {other: [name for name in theirs if name != matched[label]] for other, theirs in unsettled.items()}
     return matched
 
 
 def _candidates(label: str, known: list[str]) -> list[str]:
     for respell in _RESPELLINGS:
-        if same := [name for name in known if respell(name) == label or respell(label) == name]:
+        if same := [name for name in known if label in respell(name) or name in respell(label)]:
             return same
     # One side may be R's and the other Spotless': `CD14..Mono` and `CD14+Mono`. But `A+` is never `A-`.
-    return [name for name in known if _could_be_one(label, name) or _could_be_one(name, label)]
+    if same := [name for name in known if _could_be_one(label, name) or _could_be_one(name, label)]:
+        return same
+    return [name for name in known if _tidy(name).casefold() == _tidy(label).casefold()]
 
 
 def _could_be_one(in_r: str, stripped: str) -> bool:

@@ -47,7 +47,7 @@ def keep_rows(matrix: sparse.csr_matrix, keep: np.ndarray) -> sparse.csr_matrix:
     kept = np.repeat(keep, lengths)
     end = 0
     for part in chunks(kept.size):
-        start, end = end, end + np.count_nonzero(kept[part])
+        start, end = end, end + int(kept[part].sum())
         for array in (matrix.data, matrix.indices):
             array[start:end] = array[: kept.size][part][kept[part]]
     starts = np.concatenate([[0], np.cumsum(lengths[keep])])

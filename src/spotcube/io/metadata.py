@@ -87,7 +87,7 @@ def join_metadata(table: pd.DataFrame, ids: pd.Index, path: Path) -> tuple[pd.Da
 
 def _with_header(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     first = table.columns[0]
-    if first not in ids or (table.iloc[:, 0] == first).any():
+    if (match_ids(ids, [first]) < 0).all() or (table.iloc[:, 0] == first).any():
         return table
     # R writes one column with its row names under a header of one word, which looks like a title.
     if table.shape[1] == 2 and table.attrs["titles"]:

@@ -19,14 +19,18 @@ _SOLVER_NOISE = 1e-3  # least-squares solvers leave values just under zero
 _LARGEST_TOTAL = 3  # unnormalised weights stay near 1
 
 
-def read_prediction(path: Path, truth: pd.DataFrame) -> pd.DataFrame:
-    """The truth's spots by the predicted types, in the truth's spelling. A spot that was left out is NaN."""
+def read_prediction(path: Path, truth: pd.DataFrame, *, any_scale: bool = False) -> pd.DataFrame:
+    """The truth's spots by the predicted types, in the truth's spelling. A spot that was left out is NaN.
+
+    Nothing is renormalised, so percentages and numbers of cells are refused, unless the caller takes `any_scale`.
+    """
     path = Path(path)
     prediction = read_shares(path)
     with reading(path):
-        if len(truth) > 1 and prediction.columns.isin(truth.index).all() and prediction.index.isin(truth.columns).any():
+        has_spots_across = prediction.columns.isin(truth.index).all() and not prediction.index.isin(truth.index).all()
+        if has_spots_across and not isinstance(prediction.index, pd.RangeIndex):
             prediction = prediction.T
-        _check_values(prediction)
+        _check_values(prediction, any_scale)
         try:
             spellings = match_labels(prediction.columns, truth.columns)
         except UserError as error:
@@ -43,7 +47,7 @@ def read_prediction(path: Path, truth: pd.DataFrame) -> pd.DataFrame:
     return prediction.reset_index(drop=True).reindex(rows).set_axis(truth.index)
 
 
-def _check_values(prediction: pd.DataFrame) -> None:
+def _check_values(prediction: pd.DataFrame, any_scale: bool) -> None:
     values = prediction.to_numpy(float)
     if (bad := np.isinf(values) | (values < -_SOLVER_NOISE)).any():
         row, column = np.argwhere(bad)[0]
@@ -52,7 +56,7 @@ def _check_values(prediction: pd.DataFrame) -> None:
             " Proportions cannot be negative or infinite."
         )
     totals = np.nansum(values, axis=1)
-    if totals.any() and (usual := np.median(totals[totals != 0])) > _LARGEST_TOTAL:
+    if not any_scale and totals.any() and (usual := np.median(totals[totals != 0])) > _LARGEST_TOTAL:
         raise InputError(
             f"its rows add up to about {usual:.3g}, so these are not proportions."
             " Keep only the cell types' columns, and divide each row by its total."

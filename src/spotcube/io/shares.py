@@ -8,7 +8,7 @@ import pandas as pd
 from spotcube.errors import listing
 from spotcube.io.metadata import ID_NAME
 from spotcube.io.source import InputError
-from spotcube.io.text_tables import open_table, to_number
+from spotcube.io.text_tables import MISSING, TOTAL, open_table, to_number
 
 _ROUNDING = 0.05  # how far from 1 a row of rounded shares may add up
 
@@ -21,11 +21,11 @@ def read_shares(path: Path) -> pd.DataFrame:
             raise InputError("has a header but no rows.")
         columns = [[cell.strip() for cell in column] for column in zip(*(row.cells for row in rows), strict=True)]
         id_columns = [index for index, name in enumerate(table.header) if _holds_ids(index, name, columns[index])]
-        # synthspot's tables end in the spots' names and regions.
+        # Words beside the shares, such as synthspot's regions, are not cell types.
         types = [
             index
             for index, name in enumerate(table.header)
-            if index not in id_columns and not (name == "region" and not _is_numeric(columns[index]))
+            if index not in id_columns and not _are_words(columns[index]) and not TOTAL.fullmatch(name)
         ]
         names = pd.Index([table.header[index] for index in types], dtype=object)
         if names.has_duplicates or "" in names or names.empty:
@@ -35,22 +35,23 @@ def read_shares(path: Path) -> pd.DataFrame:
         shares = pd.DataFrame([table.numbers(row, types) for row in rows], columns=names)
         if id_columns:
             shares.index = pd.Index(columns[id_columns[-1]], dtype=object)
+            shares = shares.iloc[:-1] if TOTAL.fullmatch(shares.index[-1]) else shares
         if shares.index.has_duplicates:
             raise InputError(f"has several rows for {listing(shares.index[shares.index.duplicated()], 3)}. Keep one.")
     return shares
 
 
-def _is_numeric(texts: list[str]) -> bool:
-    return 2 * sum(to_number(text) is not None for text in texts) > len(texts)
+def _are_words(texts: list[str]) -> bool:
+    given = [text for text in texts if text not in MISSING]
+    return bool(given) and all(to_number(text) is None and any(map(str.isalpha, text)) for text in given)
 
 
 def _holds_ids(position: int, name: str, texts: list[str]) -> bool:
     is_named_so = bool(ID_NAME.fullmatch(name))
-    if not _is_numeric(texts):
-        return is_named_so or (position == 0 and not texts[0].endswith("%"))
-    if position == 0 and name in ("", "Unnamed: 0"):
+    is_text = 2 * sum(to_number(text.removesuffix("%")) is None for text in texts) > len(texts)
+    if position == 0 and (is_text or is_named_so or name in ("", "Unnamed: 0")):
         return True
-    return is_named_so and all(text.isdigit() for text in texts) and len(set(texts)) == len(texts)
+    return is_named_so and len(set(texts)) == len(texts) and (is_text or all(map(str.isdigit, texts)))
 
 
 def checked_truth(truth: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -18,8 +18,9 @@ from spotcube.io.source import InputError
 
 COMPRESSED = (".gz", ".bz2")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "#N/A", "<NA>", "NULL"})
+MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NULL"})
 SAMPLE_LINES = 40
+TOTAL = re.compile(r"(?i)(?:grand )?totals?|sum")
 
 _DELIMITERS = "\t;,| "  # on a tie the first wins, since the later ones also occur within values
 _QUOTED_OR_BARE_NA = re.compile(r'("[^"]*")|(?<![^\t;, ])NA(?![^\t;, \n])')
@@ -35,7 +36,6 @@ class Table:
     header: list[str]  # as wide as the rows: R leaves out the name of the first column, and here it is ""
     rows: Iterator[Row]
     titles: list[str]  # the lines that were skipped above the header
-    delimiter: str
 
     def numbers(self, row: Row, columns: Iterable[int]) -> np.ndarray:
         """The row's values in `columns`, with NaN for a missing one."""
@@ -56,7 +56,7 @@ class Table:
 def to_number(text: str) -> float | None:
     """NaN for a missing value, and None for anything else that is not a number. A comma is a decimal mark."""
     try:
-        return np.nan if text.strip() in MISSING else float(text.replace(",", "."))
+        return np.nan if text.strip() in MISSING else float(text.replace(",", ".").replace("_", " "))
     except ValueError:
         return None
 
@@ -103,7 +103,7 @@ def _find_table(file: Iterator[str]) -> Table:
     if len(header) == _usual_width([row.cells for row in sample[start:]]) - 1:
         header = ["", *header]
     titles = [" ".join(row.cells).strip() for row in sample[:start]]
-    return Table(header[:width], _aligned(rows, width), titles, delimiter)
+    return Table(header[:width], _aligned(rows, width), titles)
 
 
 def _has_text(line: str) -> bool:

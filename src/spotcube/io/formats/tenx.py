@@ -55,12 +55,13 @@ def find_matrix(folder: Path) -> Path:
 def read_mtx(path: Path) -> Source:
     with parsing("a Matrix Market file"):
         genes, cells, stored, layout, *_ = scipy.io.mminfo(path)
+    check_size(max(cells, genes), min(cells, genes), stored if layout == "coordinate" else None)
     features, barcodes = _list_beside(path, "features", "genes"), _list_beside(path, "barcodes")
     is_transposed = (genes, cells) != (len(features), len(barcodes)) and (cells, genes) == (
         len(features),
         len(barcodes),
     )
-    check_size(*((genes, cells) if is_transposed else (cells, genes)), stored if layout == "coordinate" else None)
+    check_size(len(barcodes), len(features), 0)
     if not is_transposed and (genes, cells) != (len(features), len(barcodes)):
         raise InputError(
             f"is {genes:,} by {cells:,}, but the files beside it list {count_of(len(features), 'gene')} and"

@@ -15,9 +15,8 @@ from spotcube.io.files import MAX_CELLS, MAX_STORED_VALUES, check_size
 from spotcube.io.formats.orientation import corner_says_genes, rows_are_genes
 from spotcube.io.metadata import find_id_column, typed
 from spotcube.io.source import Expression, InputError, Source, only_matrix
-from spotcube.io.text_tables import MISSING, SAMPLE_LINES, Row, Table, open_table, to_number
+from spotcube.io.text_tables import MISSING, SAMPLE_LINES, TOTAL, Row, Table, open_table, to_number
 
-_TOTAL = re.compile(r"(?i)(?:grand )?totals?|sum")
 _ZEROS = frozenset({"0", "0.0"})
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")
 
@@ -38,10 +37,10 @@ def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: C
         about_columns = pd.DataFrame(index=pd.Index([table.header[column] for column in numeric], dtype=object))
 
         notes = [f"Skipped the title: {listing(table.titles, 2)[:200]}"] if table.titles else []
-        if _TOTAL.fullmatch(about_rows.index[-1]):
+        if TOTAL.fullmatch(about_rows.index[-1]):
             values, about_rows = values[:-1], about_rows.iloc[:-1]
             notes.append("Dropped the last row, of totals.")
-        if _TOTAL.fullmatch(about_columns.index[-1]):
+        if TOTAL.fullmatch(about_columns.index[-1]):
             values, about_columns = values[:, :-1], about_columns.iloc[:-1]
             notes.append("Dropped the last column, of totals.")
         if not all(values.shape):
@@ -73,6 +72,10 @@ def _text_columns(table: Table, sample: list[Row], asked_columns: Collection[str
     is_numbering = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
     if is_numbering and described[:1] == [1] and len({row.cells[1] for row in sample}) > 0.9 * len(sample):
         return 1, [0, *described[1:]]
+    if not is_numbering and table.header[0] and corner_says_genes(table.header[0]) is None:
+        for column in described:
+            if column not in (*named, 1) and corner_says_genes(table.header[column]) is not None:
+                return column, [other for other in described if other != column]
     if len(set(first)) < len(first) and corner_says_genes(table.header[0]) is None:
         raise InputError(f"its first column holds {listing(first, 3)}, not names. Add a column of gene or cell names.")
     return 0, described
