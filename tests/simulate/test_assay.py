@@ -30,7 +30,8 @@ def geometry(slide):
 
 @pytest.mark.parametrize("gapless", [False, True])
 @pytest.mark.parametrize("platform", SPOTS)
-def test_a_spot_is_the_sum_of_the_cells_in_its_disc(platform, gapless):
+def test_a_spot_is_the_sum_of_the_cells_in_its_disc(platform, gapless, monkeypatch):
+    monkeypatch.setattr("spotcube.simulate.assay.slides.SPOTS_PER_BAND", 30)
     tissue = TISSUE[:1500].copy()
     slide = assay(tissue, platform, gapless=gapless)
     distance = cdist(slide.obsm["spatial"], tissue.obsm["spatial"])

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spotcube.cli._inputs import check_output
 from spotcube.errors import Problems, UserError
 from spotcube.options import Options
 from spotcube.simulate.assay.options import AssayOptions
@@ -26,7 +27,6 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s --sc_input F [--model MODEL] [--params-file Y] [OPTIONS] --output F.h5ad"
     cells = parser.add_argument_group("cells")
     cells.add_argument("--sc_input", type=Path, metavar="F", help="labelled single cells")
     cells.add_argument("--annot", default="celltype", metavar="COL", help="their column of labels (default: celltype)")
@@ -75,6 +75,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.fine_output:
         sccube.check_pair(options)
     tissue, slide, fine = _simulate(arguments, options)
+    genes = [gene.strip() for gene in arguments.plot_genes.split(",") if gene.strip()]
+    if genes:
+        from spotcube.report.maps import check_genes
+
+        check_genes(genes, slide.var_names)
     for data, name in zip((slide, tissue, fine), _OUTPUTS, strict=True):
         if data is not None and (path := getattr(arguments, name)):
             write_dataset(data, path)
@@ -82,7 +87,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plots and tissue is not None:
         from spotcube.report.simulation_plots import write_simulation_plots
 
-        genes = [gene.strip() for gene in arguments.plot_genes.split(",") if gene.strip()]
         write_simulation_plots(arguments.plots, tissue, slide, fine, genes)
         logger.info("Drew the plots in %s.", arguments.plots)
 
@@ -95,14 +99,15 @@ def _check_files(arguments: argparse.Namespace) -> None:
         problems.add("--keep_positions assays real cells. For a model's cells at real positions, use --section.")
     if arguments.plot_genes and not arguments.plots:
         problems.add("--plot_genes needs --plots DIR.")
-    inputs = (arguments.sc_input, arguments.section, arguments.model, arguments.metadata, arguments.params_file)
-    taken = [path.resolve() for path in inputs if path]
+    taken = []
     for name in _OUTPUTS:
         if path := getattr(arguments, name):
-            if path.suffix != ".h5ad" or path.is_dir():
-                problems.add(f"--{name} {path}: must be a file whose name ends in .h5ad.")
+            with problems.gather():
+                check_output(path, arguments.sc_input, arguments.section, arguments.model)
+            if path.suffix != ".h5ad":
+                problems.add(f"--{name} {path}: the file is AnnData, so end its name in .h5ad.")
             if path.resolve() in taken:
-                problems.add(f"--{name} {path}: would overwrite an input or another output. Choose another name.")
+                problems.add(f"--{name} {path}: is also another output. Choose another name.")
             taken.append(path.resolve())
     problems.raise_any()
 
@@ -164,28 +169,33 @@ def _read_source(arguments: argparse.Namespace) -> tuple["CellSource", "DataFram
         census = take_census(cells) if region_key else None
     if not arguments.model:
         return RealCells(cells), census
-    from spotcube.simulate.vae.model_file import load_model
+    from spotcube.simulate.vae.files import load_model
 
     return load_model(arguments.model), census
 
 
 def _read_section(arguments: argparse.Namespace, source: "CellSource", options: SimulationOptions) -> "AnnData":
-    from anndata import AnnData
-    from pandas import DataFrame
-
+    from spotcube.io import slots
     from spotcube.io.genes import match_genes
-    from spotcube.io.inputs import read_counts
+    from spotcube.io.inputs import read_counts, read_reference
 
-    annot = arguments.section_annot or arguments.annot
-    section = read_counts(arguments.section, annot=annot, region_key=arguments.region_var)
-    _check_section(section, arguments.section, options)
-    return match_genes(AnnData(var=DataFrame(index=source.genes)), section)
+    path, field_key = arguments.section, options.assay.field_key
+    columns = {"annot": arguments.section_annot or arguments.annot, "region_key": arguments.region_var}
+    if source.values == "counts":
+        section = read_counts(path, **columns)
+    else:
+        section = read_reference(path, sample_key=field_key, allow_log=True, **columns)
+        if field_key:
+            section.obs[field_key] = section.obs[slots.SAMPLE]
+    _check_section(section, path, options)
+    return match_genes(source.draw(source.type_counts.clip(upper=10).to_dict(), 0), section)
 
 
 def _check_section(section: "AnnData", path: Path, options: SimulationOptions) -> None:
-    from spotcube.simulate.tissue.planes import find_field_key
+    from spotcube.simulate.tissue.planes import find_field_key, types_of
 
     try:
+        types_of(section)
         find_field_key(section, options.assay.field_key)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from spotcube.errors import UserError, suggest
-from spotcube.expression import holds_counts, on_log_scale
+from spotcube.expression import holds_counts
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
 from spotcube.io.datasets import stamped_settings, truth_table
@@ -29,6 +29,7 @@ SMALL_PANEL_INCHES = 2.6
 MOST_COLUMNS = 4
 MOST_PIES = 5_000
 MOST_POINTS_IN_3D = 40_000
+MOST_SMOOTH_DOTS = 3_000  # beyond it, smooth edges only blur the colours and swell the file
 PIE_CORNERS = 24
 
 
@@ -47,16 +48,15 @@ def plot_types(cells: AnnData, key: str = slots.CELL_TYPE, slide: AnnData | None
 
 
 def plot_genes(data: AnnData, genes: Sequence[str]) -> Figure:
-    """Each gene's log-normalised expression. Of 3D data, the middle slice is shown."""
+    """Each gene's counts, on a log scale. Of 3D data, the middle slice is shown."""
     check_genes(genes, data.var_names)
     slices = slice_masks(data)
     rows = slices[len(slices) // 2][1]
-    matrix = sparse.csr_matrix(data.X)
-    unit = "log(1 + counts per 10,000)" if holds_counts(matrix) else "log value"
-    values = on_log_scale(matrix[rows])[:, data.var_names.get_indexer(genes)].toarray()
+    matrix = sparse.csr_matrix(data.X)[:, data.var_names.get_indexer(genes)][rows]
+    unit, values = ("log(1 + counts)", matrix.log1p()) if holds_counts(matrix) else ("log value", matrix)
     with figure_style():
         figure, all_axes = _grid(len(genes), extra_inches=0.6 * min(len(genes), MOST_COLUMNS))
-        for axes, gene, column in zip(all_axes, genes, values.T, strict=True):
+        for axes, gene, column in zip(all_axes, genes, values.toarray().T, strict=True):
             dots = _dots(axes, _flat(data)[rows], array=column, cmap=SEQUENTIAL, clim=(0, column.max() or 1))
             figure.colorbar(dots, ax=axes, shrink=0.7)
             axes.set_title(gene)
@@ -105,12 +105,12 @@ def plot_tissue_3d(cells: AnnData, key: str = slots.CELL_TYPE) -> Figure:
 
 def check_genes(genes: Iterable[str], known: pd.Index) -> None:
     if unknown := [gene for gene in genes if gene not in known]:
-        raise UserError(*(f"There is no gene '{gene}' to plot. {suggest(gene, known)}" for gene in unknown))
+        raise UserError(*(f"The slide has no gene '{gene}' to plot. {suggest(gene, known)}" for gene in unknown))
 
 
 def save_figure(figure: Figure, path: Path) -> None:
     with figure_style(), atomic_path(path) as partial:
-        figure.savefig(partial)
+        figure.savefig(partial, bbox_inches="tight")
 
 
 def _paint(cells: AnnData, key: str) -> tuple[pd.Categorical, dict[str, str], np.ndarray]:
@@ -136,13 +136,13 @@ def _grid(n_panels: int, extra_inches: float) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(n_panels / MOST_COLUMNS)
     columns = math.ceil(n_panels / rows)
     inches = PANEL_INCHES if n_panels == 1 else SMALL_PANEL_INCHES
-    figure = Figure((columns * inches + extra_inches, rows * inches + 0.3 * (n_panels > 1)))
+    figure = Figure((columns * inches + extra_inches, rows * inches + 0.3 * (n_panels > 1)), layout="compressed")
     return figure, [figure.add_subplot(rows, columns, place + 1, aspect="equal") for place in range(n_panels)]
 
 
 def _panels(data: AnnData) -> tuple[Figure, Iterator[tuple[Axes, str, np.ndarray]]]:
     names, masks = zip(*slice_masks(data), strict=True)
-    figure, all_axes = _grid(len(names), extra_inches=1.7)
+    figure, all_axes = _grid(len(names), extra_inches=1.9)
     for axes, name in zip(all_axes, names, strict=True):
         axes.set_title(name)
         if name:
@@ -173,7 +173,9 @@ def _discs(axes: Axes, points: np.ndarray, diameter: float, **style: object) -> 
 
 def _dots(axes: Axes, points: np.ndarray, **style: object) -> EllipseCollection:
     """Spots on a lattice just touch; scattered cells overlap a little, so that the tissue looks filled."""
-    return _discs(axes, points, _spacing(points, 0.95), linewidth=0, **style)
+    return _discs(
+        axes, points, _spacing(points, 0.95), linewidth=0, antialiased=len(points) < MOST_SMOOTH_DOTS, **style
+    )
 
 
 def _pies(axes: Axes, points: np.ndarray, shares: np.ndarray, palette: np.ndarray) -> None:

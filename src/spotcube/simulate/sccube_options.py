@@ -13,7 +13,7 @@ _SIZES = ("diameter", "pitch", "spots_across", "centres")
 
 
 class SimulationOptions(Options):
-    n_cells: int = Field(20_000, ge=1)
+    n_cells: int = Field(20_000, ge=1, le=100_000_000)
     """Cells in the tissue. A real section sets its own number."""
     platform: PlatformName = "visium"
     """Discs on a hexagonal lattice, discs on a square one, randomly packed beads, or single cells."""

@@ -14,9 +14,11 @@ from spotcube.io.datasets import set_truth
 from spotcube.simulate.assay.spots import Spots
 from spotcube.simulate.cells import SOURCE_CELL
 from spotcube.simulate.tissue.layout import AXES
-from spotcube.simulate.tissue.planes import Planes, coordinates, regions_of
+from spotcube.simulate.tissue.planes import Planes, coordinates, regions_of, types_of
+from spotcube.simulate.tissue.stacking import stack_rows
 
 SPOT_CELLS = "spot_cells"
+SPOTS_PER_BAND = 10_000
 NEEDS_COUNTS = (
     "The cells hold log values, which cannot be summed into spots or given technical effects. Use cells with raw "
     "counts or a model that generates counts, or choose platform imaging with the dials off."
@@ -30,22 +32,10 @@ def bin_cells(
     caught = np.flatnonzero(spots.of_cell >= 0)
     spot = spots.of_cell[caught]
     membership = sparse.csc_matrix((np.ones(len(spot), np.int32), (spot, caught)), (len(spots), tissue.n_obs))
-    counts, depths, origins, start = None, [], [], 0
-    for block in blocks:
-        matrix = sparse.csr_matrix(block.X)
-        if not holds_counts(matrix):
-            raise UserError(NEEDS_COUNTS)
-        matrix = matrix.astype(np.int32, copy=False)
-        part = membership[:, start : start + block.n_obs].tocsr() @ matrix
-        part.sort_indices()
-        counts = part if counts is None else counts + part
-        # Unlike `sum`, a product makes no wider copy of the matrix.
-        depths.append(matrix @ np.ones(block.n_vars, np.int32))
-        origins.append(block.obs.filter([SOURCE_CELL]))
-        start += block.n_obs
+    counts, depths, origins = _sum_blocks(membership, blocks, tissue.n_vars)
 
     ids = pd.Index([f"{prefix}_{number}" for number in range(1, len(spots) + 1)])
-    labels, regions = _labels(tissue)[caught], regions_of(tissue)[caught]
+    labels, regions = types_of(tissue)[caught], regions_of(tissue)[caught]
     obs = pd.DataFrame({"n_cells": np.bincount(spot)}, index=ids)
     commonest = _tally(spot, regions).argmax(axis=1)
     obs[slots.REGION] = pd.Categorical(regions.categories[commonest])
@@ -56,7 +46,7 @@ def bin_cells(
     slide = AnnData(counts, obs=obs, var=tissue.var.copy())
     slide.obsm[slots.SPATIAL] = planes.to_slide(spots.centres, spots.plane)
 
-    cells, rna = _tally(spot, labels), _tally(spot, labels, np.concatenate(depths)[caught])
+    cells, rna = _tally(spot, labels), _tally(spot, labels, depths[caught])
     silent = ~rna.any(axis=1)
     rna[silent] = cells[silent]
     set_truth(slide, *(pd.DataFrame(t / t.sum(axis=1, keepdims=True), ids, labels.categories) for t in (cells, rna)))
@@ -66,7 +56,7 @@ def bin_cells(
     members.insert(1, "cell", tissue.obs_names[caught].to_numpy(object))
     members.insert(2, slots.CELL_TYPE, labels)
     members.insert(3, slots.REGION, regions)
-    for name, column in pd.concat(origins).items():
+    for name, column in origins.items():
         members[name] = pd.Categorical(column.to_numpy(object)[caught])
     slide.uns[SPOT_CELLS] = members
     return slide
@@ -74,7 +64,7 @@ def bin_cells(
 
 def image_cells(tissue: AnnData, planes: Planes, genes: pd.Index) -> AnnData:
     """The tissue's own cells and ids, with a panel of its genes. Each cell's truth is its type."""
-    labels = _labels(tissue)
+    labels = types_of(tissue)
     obs = tissue.obs.filter([SOURCE_CELL]).assign(**{slots.CELL_TYPE: labels, slots.REGION: regions_of(tissue)})
     if planes.column:
         obs[planes.column] = planes.of_cell.rename_categories(str)
@@ -98,11 +88,29 @@ def cell_positions(tissue: AnnData, planes: Planes) -> np.ndarray:
     return points
 
 
-def _labels(tissue: AnnData) -> pd.Categorical:
-    if slots.CELL_TYPE not in tissue.obs or tissue.obs[slots.CELL_TYPE].isna().any():
-        raise UserError(f"Every cell needs a label in obs['{slots.CELL_TYPE}'], or the truth would be incomplete.")
-    labels = pd.Categorical(tissue.obs[slots.CELL_TYPE]).rename_categories(str)
-    return labels.reorder_categories(sorted(labels.categories))
+def _sum_blocks(
+    membership: sparse.csc_matrix, blocks: Iterable[AnnData], n_genes: int
+) -> tuple[sparse.csr_matrix, np.ndarray, pd.DataFrame]:
+    """The spots' counts, and each cell's depth and origin. Adding copies a sum, so it is kept in bands of spots."""
+    bands = [slice(first, first + SPOTS_PER_BAND) for first in range(0, membership.shape[0], SPOTS_PER_BAND)]
+    sums: dict[int, sparse.csr_matrix] = {}
+    depths, origins, start = [], [], 0
+    for block in blocks:
+        matrix = sparse.csr_matrix(block.X)
+        if not holds_counts(matrix):
+            raise UserError(NEEDS_COUNTS)
+        matrix = matrix.astype(np.int32, copy=False)
+        members = membership[:, start : start + block.n_obs].tocsr()
+        for index, band in enumerate(bands):
+            part = members[band] @ matrix
+            part.sort_indices()
+            sums[index] = sums[index] + part if start else part
+        # Unlike `sum`, a product makes no wider copy of the matrix.
+        depths.append(matrix @ np.ones(n_genes, np.int32))
+        origins.append(block.obs.filter([SOURCE_CELL]))
+        start += block.n_obs
+    counts = stack_rows(map(sums.pop, range(len(bands))), n_genes, np.int32)
+    return counts, np.concatenate(depths), pd.concat(origins)
 
 
 def _tally(spot: np.ndarray, labels: pd.Categorical, weights: np.ndarray | None = None) -> np.ndarray:

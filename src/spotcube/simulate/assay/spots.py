@@ -93,7 +93,11 @@ def _on_platform(planes: Planes, options: SimulationOptions, rng: Generator) -> 
         origin = low + extent / 2 + (shift - (across - 1) / 2) * steps * pitch
         lattice, centres = arrangement((planes.points - origin) / pitch)
         diameter = None if assay.gapless else assay.diameter or pitch * ratio
-        return _gather(planes, lattice, origin + centres * pitch, pitch, diameter)
+        centres = origin + centres * pitch
+        if diameter and platform in lattices:
+            # A disc whose centre is off the tissue would catch only a sliver of it.
+            centres[(np.abs(centres - low - extent / 2) > extent / 2 + pitch * ROUNDING).any(axis=1)] = np.inf
+        return _gather(planes, lattice, centres, pitch, diameter)
 
     side = extent.max() or 1.0
     if assay.spots_across:

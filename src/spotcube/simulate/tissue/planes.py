@@ -50,6 +50,15 @@ def coordinates(cells: AnnData) -> np.ndarray:
     return points
 
 
+def types_of(cells: AnnData) -> pd.Categorical:
+    if slots.CELL_TYPE not in cells.obs:
+        raise UserError(f"The section has no labels. Put them in obs['{slots.CELL_TYPE}'].")
+    labels = pd.Categorical(cells.obs[slots.CELL_TYPE]).rename_categories(str)
+    if missing := int(labels.isna().sum()):
+        raise UserError(f"The section has no label for {missing:,} of its cells. Label them, or remove them.")
+    return labels.reorder_categories(sorted(labels.categories))
+
+
 def regions_of(cells: AnnData) -> pd.Categorical:
     if slots.REGION not in cells.obs:
         return pd.Categorical([WHOLE_TISSUE]).repeat(cells.n_obs)

@@ -10,6 +10,7 @@ from scipy import sparse
 from spotcube.io import slots
 from spotcube.seeds import derive_seed
 from spotcube.simulate.cells import SOURCE_CELL, CellSource
+from spotcube.simulate.tissue.stacking import stack_rows
 
 CELLS_PER_BLOCK = 20_000
 
@@ -27,21 +28,14 @@ def draw_blocks(layout: AnnData, source: CellSource, seed: int) -> Iterator[AnnD
 
 
 def populate(layout: AnnData, source: CellSource, seed: int) -> None:
-    """Fill X. Its arrays grow in place, since stacking the blocks would hold every value twice."""
-    values = np.empty(0, np.int32 if source.values == "counts" else np.float32)
-    columns = np.empty(0, np.int32)
-    lengths, origins = [np.zeros(1, np.int64)], []
-    for block in draw_blocks(layout, source, seed):
-        _extend(values, block.X.data)
-        _extend(columns, block.X.indices)
-        lengths.append(np.diff(block.X.indptr))
-        origins.append(block.obs.filter([SOURCE_CELL]))
-    layout.X = sparse.csr_matrix((values, columns, np.cumsum(np.concatenate(lengths))), layout.shape)
+    """Fill X and, for real cells, obs['source_cell']."""
+    origins = []
+
+    def matrices() -> Iterator[sparse.csr_matrix]:
+        for block in draw_blocks(layout, source, seed):
+            origins.append(block.obs.filter([SOURCE_CELL]))
+            yield block.X
+
+    layout.X = stack_rows(matrices(), layout.n_vars, np.int32 if source.values == "counts" else np.float32)
     for name, column in pd.concat(origins).items():
         layout.obs[name] = pd.Categorical(column.to_numpy(object))
-
-
-def _extend(array: np.ndarray, more: np.ndarray) -> None:
-    start = len(array)
-    array.resize(start + len(more), refcheck=False)
-    array[start:] = more

@@ -8,7 +8,7 @@ from spotcube.io import slots
 from spotcube.io.datasets import stamp
 from spotcube.seeds import derive_seed
 from spotcube.simulate.cells import SOURCE_CELL, CellSource, count_types
-from spotcube.simulate.tissue.planes import coordinates, find_field_key, regions_of
+from spotcube.simulate.tissue.planes import coordinates, find_field_key, regions_of, types_of
 from spotcube.simulate.transport import assign_positions
 
 
@@ -17,7 +17,7 @@ def copy_section(source: CellSource, section: AnnData, field_key: str | None, se
 
     The cells keep the section's ids, so that simulated and real can be joined.
     """
-    points, numbers = coordinates(section), count_types(section)
+    points, labels, numbers = coordinates(section), types_of(section), count_types(section)
     types = source.type_counts.index
     problems = Problems()
     for label in numbers.index.difference(types):
@@ -26,7 +26,7 @@ def copy_section(source: CellSource, section: AnnData, field_key: str | None, se
 
     key = find_field_key(section, field_key)
     obs = section.obs[[key] if key else []].copy()
-    obs[slots.CELL_TYPE] = pd.Categorical(section.obs[slots.CELL_TYPE].astype(str), types)
+    obs[slots.CELL_TYPE] = labels.set_categories(types)
     obs[slots.REGION] = regions_of(section)
     cells = source.draw(numbers.to_dict(), derive_seed(seed, "cells", "section"))
     rows = assign_positions(cells, section)

@@ -1,0 +1,5 @@
+tissue:
+  kind: abundance
+  pattern: artificial_diverse_overlap
+  n_regions: 5
+  arrangement: patches

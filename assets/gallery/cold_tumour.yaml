@@ -1,0 +1,5 @@
+tissue:
+  kind: cold_tumour
+  tumour: [ductal]
+  immune: [macrophage]
+  stroma: [activated_stellate]

@@ -1,0 +1,4 @@
+platform: visium
+assay:
+  diameter: 55
+  pitch: 100

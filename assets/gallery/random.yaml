@@ -1,0 +1,3 @@
+tissue:
+  delta: 25
+  lambda: 0.75

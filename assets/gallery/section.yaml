@@ -1,0 +1,3 @@
+platform: imaging
+assay:
+  panel: all
