@@ -6,7 +6,7 @@ dependencies:
   - python=3.12
   - anndata=0.13.4
   - h5py=3.16.0
-  - numpy=2.3.5
+  - numpy=2.5.4  # newer than in the other environments, for gensim
   - pandas=2.3.3
   - pydantic=2.14.1
   - pyyaml=6.0.3
@@ -15,8 +15,8 @@ dependencies:
   - tqdm=4.70.1
   - gensim=4.4.0
   - matplotlib-base=3.11.2
-  - numba=0.63.1
-  - pytables
+  - numba=0.68.0
+  - pytables=3.11.1
   - scanpy=1.12.4
   - scikit-learn=1.9.1
   - pip

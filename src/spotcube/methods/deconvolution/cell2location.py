@@ -1,0 +1,155 @@
+"""cell2location: a Bayesian negative binomial model of the number of cells of each type in each spot."""
+
+import pandas as pd
+from anndata import AnnData
+from pydantic import Field
+
+from spotcube.errors import UserError
+from spotcube.io import slots
+from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution._packages import PackagedModel, check_column, on_genes
+from spotcube.methods.deconvolution._scvi import start, train_model
+from spotcube.options import CommaList, Options
+
+_REFERENCE_BATCH = 2500
+
+
+class Settings(Options):
+    reference_epochs: int = Field(250, ge=1)
+    """Epochs of the regression that gives each type's signature."""
+    reference_learning_rate: float = Field(0.002, gt=0)
+    """Learning rate of that regression."""
+    reference_samples: int = Field(1000, ge=2)
+    """Posterior draws behind the signatures."""
+    sample_column: str | None = None
+    """The reference's batch column; by default the one that sampleID names."""
+    tech_column: CommaList[str] = Field(default=[])
+    """Reference columns with a multiplicative effect on each gene, such as the platform."""
+    slide_epochs: int = Field(30000, ge=1)
+    """Epochs for each slide."""
+    slide_learning_rate: float = Field(0.002, gt=0)
+    """Learning rate for each slide."""
+    slide_samples: int = Field(1000, ge=2)
+    """Posterior draws behind the abundances."""
+    n_cells_per_location: float = Field(8, gt=0)
+    """Expected number of cells in a spot."""
+    detection_alpha: float = Field(200, gt=0)
+    """How alike the spots are in sensitivity; the authors advise 20 where it varies a lot."""
+
+
+class Cell2location(PackagedModel):
+    def __init__(self, reference: AnnData, genes: pd.Index, settings: Settings, context: Context) -> None:
+        self.settings = settings
+        super().__init__(reference, genes, context)
+
+    def train(self, cells: AnnData) -> None:
+        from cell2location.models import RegressionModel
+
+        settings = self.settings
+        accelerator = start(self.context, self.context.seed)
+        batch = settings.sample_column or (slots.SAMPLE if slots.SAMPLE in cells.obs else None)
+        if batch:
+            check_column(cells, batch, "sample_column")
+        for column in settings.tech_column:
+            check_column(cells, column, "tech_column")
+        cells = cells[:, _expressed_genes(cells)].copy()
+        RegressionModel.setup_anndata(
+            cells, batch_key=batch, labels_key=slots.CELL_TYPE, categorical_covariate_keys=settings.tech_column or None
+        )
+        model = RegressionModel(cells)
+        train_model(
+            model,
+            accelerator,
+            max_epochs=settings.reference_epochs,
+            batch_size=_REFERENCE_BATCH,
+            train_size=1,
+            lr=settings.reference_learning_rate,
+        )
+        draws = {"num_samples": settings.reference_samples, "batch_size": _REFERENCE_BATCH, "accelerator": accelerator}
+        cells = model.export_posterior(cells, sample_kwargs=draws)
+        signatures = _by_type(cells.varm["means_per_cluster_mu_fg"], "means_per_cluster_mu_fg_")
+        # As in Spotless, only the mouse's spelling of mitochondrial genes is caught.
+        mitochondrial = self.gene_aliases[self.gene_aliases.index.str.startswith("mt-")]
+        self.signatures = signatures[~signatures.index.isin(mitochondrial)]
+
+    def estimate(self, spots: AnnData, seed: int) -> pd.DataFrame:
+        from cell2location import models
+
+        settings = self.settings
+        accelerator = start(self.context, seed)
+        spots = on_genes(spots, self.signatures.index)
+        models.Cell2location.setup_anndata(spots)
+        model = models.Cell2location(
+            spots,
+            cell_state_df=self.signatures.loc[spots.var_names],
+            N_cells_per_location=settings.n_cells_per_location,
+            detection_alpha=settings.detection_alpha,
+        )
+        train_model(
+            model,
+            accelerator,
+            max_epochs=settings.slide_epochs,
+            batch_size=None,
+            train_size=1,
+            lr=settings.slide_learning_rate,
+        )
+        draws = {"num_samples": settings.slide_samples, "batch_size": spots.n_obs, "accelerator": accelerator}
+        spots = model.export_posterior(spots, sample_kwargs=draws)
+        return _by_type(spots.obsm["q05_cell_abundance_w_sf"], "q05cell_abundance_w_sf_")
+
+
+def _expressed_genes(cells: AnnData) -> pd.Index:
+    """The authors' gene filter at Spotless' cut-offs. Their own function also opens a plot, and waits on it."""
+    detected = cells.X.getnnz(axis=0)
+    high_where_detected = cells.X.sum(axis=0, dtype=float).A1 > 1.12 * detected
+    genes = cells.var_names[(detected > 0.03 * cells.n_obs) | ((detected > 5) & high_where_detected)]
+    if genes.empty:
+        raise UserError("cell2location found no gene in over 3% of the reference's cells. Use a deeper reference.")
+    return genes
+
+
+def _by_type(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    return table.rename(columns=lambda name: name.removeprefix(prefix))
+
+
+METHOD = Method(
+    name="cell2location",
+    implementation="authors",
+    share="cells",
+    citation="Kleshchevnikov et al. 2022, Nature Biotechnology 40:661",
+    fit=Cell2location,
+    settings=Settings,
+    flags={
+        "build": {
+            "-e": "reference_epochs",
+            "--epochs": "reference_epochs",
+            "-p": "reference_samples",
+            "--posterior_sampling": "reference_samples",
+            "-s": "sample_column",
+            "-t": "tech_column",
+        },
+        "fit": {
+            "-e": "slide_epochs",
+            "--epochs": "slide_epochs",
+            "-p": "slide_samples",
+            "--posterior_sampling": "slide_samples",
+            "-n": "n_cells_per_location",
+            "-d": "detection_alpha",
+        },
+    },
+    presets={
+        "test": {
+            "reference_epochs": 20,
+            "reference_samples": 20,
+            "slide_epochs": 150,
+            "slide_learning_rate": 0.05,
+            "slide_samples": 50,
+        },
+        "cpu": {"slide_epochs": 1000, "slide_learning_rate": 0.02},
+    },
+    environment="cell2location",
+    package="cell2location",
+    uses_gpu=True,
+    trains=True,
+    hours_on_cpu=True,
+)
