@@ -1,0 +1,69 @@
+"""Checks that need torch. test_vae_training.py runs this script in the VAE's environment, which has no pytest."""
+
+import numpy as np
+import pandas as pd
+import torch
+from anndata import AnnData
+from scipy import sparse
+
+from spotcube.simulate.vae.conditional import LATENT, ConditionalVae, NegativeBinomial
+from spotcube.simulate.vae.data import TrainingData
+from spotcube.simulate.vae.decoders import Anchors
+from spotcube.simulate.vae.options import VaeOptions
+from spotcube.simulate.vae.paper import PaperVae
+from spotcube.simulate.vae.training import train_model
+
+
+def cells_of(counts, labels):
+    obs = pd.DataFrame({"celltype": labels}, index=[f"c{row}" for row in range(len(counts))])
+    return AnnData(sparse.csr_matrix(counts), obs=obs)
+
+
+def the_likelihood_and_its_gradients_are_those_of_torch():
+    log_mean, log_theta = (torch.randn(20, 30, dtype=torch.float64, requires_grad=True) for _ in range(2))
+    counts = torch.poisson(3 * log_mean.detach().exp())
+    expected = torch.distributions.NegativeBinomial(log_theta.exp(), logits=log_mean - log_theta).log_prob(counts).sum()
+    ours = NegativeBinomial(counts, log_mean, log_theta)
+    np.testing.assert_allclose(ours.log_likelihood(), expected.item())
+    torch.testing.assert_close(ours.loss_gradients(), torch.autograd.grad(-expected, [log_mean, log_theta]))
+
+
+@torch.no_grad()
+def the_numpy_decoder_is_the_trained_one():
+    data = TrainingData(cells_of(np.random.default_rng(0).poisson(3, (30, 40)), list("ABC") * 10), seed=0)
+    network = ConditionalVae(data)
+    for parameter in network.parameters():
+        parameter += 0.05 * torch.randn_like(parameter)
+    latent = torch.randn(30, LATENT)
+    anchors = Anchors(data.type_code, data.depth, None, None, np.zeros(30))
+    ours = network.export(network.genes.weight, network.genes.bias).distribution(latent.numpy(), anchors)
+    np.testing.assert_allclose(np.log(ours), torch.stack(network.decode(latent, np.arange(30))[1:]), atol=1e-4)
+
+
+def the_paper_preset_has_sccubes_layers():
+    network = PaperVae(155)
+    shapes = [getattr(layer, "out_features", type(layer).__name__) for layer in (*network.encoder, *network.decoder)]
+    assert shapes[:7] == [2048, "ReLU", 1024, "ReLU", 512, "ReLU", 256]
+    assert shapes[7:] == [512, "ReLU", 1024, "ReLU", 2048, "ReLU", 155, "ReLU"]
+
+
+def degenerate_data_still_train():
+    rng = np.random.default_rng(0)
+    cases = {
+        "identical cells": np.tile([3, 0, 5], (12, 1)),
+        "one count each": np.eye(12, dtype=int),
+        "millions of reads": rng.poisson(rng.lognormal(8, 3, (12, 20))),
+    }
+    for name, counts in cases.items():
+        for preset in ("default", "paper"):
+            model = train_model(cells_of(counts, ["A"] * 11 + ["alone"]), VaeOptions(preset=preset, epochs=3), seed=0)
+            depths = model.draw({"A": 11, "alone": 1}, seed=0).X.toarray().sum(axis=1)
+            assert sorted(depths) == sorted(counts.sum(axis=1)), (name, preset)
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    the_likelihood_and_its_gradients_are_those_of_torch()
+    the_numpy_decoder_is_the_trained_one()
+    the_paper_preset_has_sccubes_layers()
+    degenerate_data_still_train()
