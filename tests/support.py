@@ -1,5 +1,8 @@
 """What tests in several folders need."""
 
+import contextlib
+import importlib
+import json
 import os
 import subprocess
 import sys
@@ -12,9 +15,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from spotcube.io.datasets import write_dataset
 from spotcube.methods.base import Context
 from spotcube.methods.deconvolution._contract import checked_result, method_input
 from spotcube.methods.registry import load_method
+from spotcube.pipeline.jobs import PHASES, PartlyFailedError, Place
+from spotcube.pipeline.plan import make_plan
+from spotcube.simulate.split import split_cells
+from spotcube.simulate.synthspot.options import SynthspotOptions
+from spotcube.simulate.synthspot.slide import simulate_slide
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ["pancreas_overlap", "pbmc_distinct", "pbmc_rare", "seqfish_cortex"]
@@ -72,3 +81,47 @@ def toy_cells(types=("A", "B", "C", "D"), cells_per_type=30, genes=120, seed=0):
         ),
         var=pd.DataFrame(index=[f"Gene{index}" for index in range(genes)]),
     )
+
+
+def toy_pair(types=("A", "B", "C", "D"), spots_per_region=12, pattern="ado", **sizes):
+    """A reference, and a slide with truth that is made from other cells."""
+    halves = split_cells(toy_cells(types, **{"cells_per_type": 60} | sizes), 0)
+    options = SynthspotOptions(n_spots_min=spots_per_region, n_spots_max=spots_per_region)
+    return halves.reference, simulate_slide(halves.generation, pattern, 1, options)
+
+
+def save(data, path):
+    write_dataset(data, path)
+    return path
+
+
+def read_table(path):
+    return pd.read_csv(path, sep="\t", keep_default_na=False, na_values=["NA"])
+
+
+def run_in_process(folder, **params):
+    """Plan a run and do its jobs here, which spares a test each job's start-up. Returns the outdir."""
+    plan = make_plan({"outdir": folder / "results"} | params)
+    work = Path(tempfile.mkdtemp(dir=folder))
+    for job in sorted(plan.jobs, key=lambda job: PHASES.index(job.phase)):
+        (work / job.id).mkdir()
+        if job.phase == "command":
+            subprocess.run(["bash", work / job.needs[0] / "run.sh", work / job.id, "1"])
+            continue
+        module, _, name = job.stage.partition(":")
+        with contextlib.suppress(PartlyFailedError):
+            stage = getattr(importlib.import_module(module), name).model_validate_json(job.arguments)
+            stage.run(Place(work, work / job.id, Path(tempfile.mkdtemp(dir=work))))
+    return plan.outdir
+
+
+def own_method(folder, name, script, **fields):
+    """Declare a user's method whose command is this shell script, called with the reference, slide and output."""
+    (folder / f"{name}.sh").write_text(script)
+    definition = {"name": name, "format": "mtx", "command": f"bash {name}.sh {{reference}} {{slide}} {{output}}"}
+    (folder / f"{name}.yml").write_text(json.dumps(definition | fields))
+    return folder / f"{name}.yml"
+
+
+# Gives every spot to the type A.
+ALWAYS_A = """printf 'spot\\tA\\n' >"$3"; tail -n +2 "$2/columns.tsv" | cut -f1 | sed 's/$/\\t1/' >>"$3"\n"""

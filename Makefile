@@ -1,0 +1,68 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+HAS_MAVEN := $(shell command -v mvn)
+HAS_CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+
+TESTED_ENVIRONMENTS := vae,tangram,seurat
+PINNED_NEXTFLOW := .tools/nextflow-25.04.4/nextflow
+TESTED_NEXTFLOWS := $(if $(HAS_MAVEN),$(PINNED_NEXTFLOW) .tools/nextflow-24.10.0/nextflow)
+NEXTFLOW ?= $(or $(shell command -v nextflow),$(if $(HAS_MAVEN),$(BIN)/nextflow))
+
+.PHONY: demo install test test-fast test-all test-cluster lint docs images pins
+
+demo: install
+ifeq ($(NEXTFLOW),)
+	@echo "There is neither Nextflow nor Maven to fetch it, so the demo uses spotcube run."
+	$(BIN)/spotcube run --demo
+else
+	NXF_ANSI_LOG=false $(NEXTFLOW) run . --demo
+endif
+
+install: .venv/core.installed $(filter $(BIN)/nextflow,$(NEXTFLOW))
+
+test: .venv/dev.installed $(TESTED_NEXTFLOWS)
+	$(if $(HAS_CONDA),$(BIN)/spotcube install $(TESTED_ENVIRONMENTS))
+	$(PYTEST) -m 'not cluster and not all_methods'
+
+test-fast: .venv/dev.installed
+	$(PYTEST) -m 'not (slow or nextflow or environment or cluster or all_methods)'
+
+test-all: .venv/dev.installed $(TESTED_NEXTFLOWS)
+	$(BIN)/spotcube install all
+	$(PYTEST) -m 'not cluster'
+
+test-cluster: .venv/dev.installed $(TESTED_NEXTFLOWS)
+	tests/cluster/setup
+	$(BIN)/pytest -m 'cluster and not all_methods' tests/cluster
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/core.installed
+	$(BIN)/python -m spotcube.pipeline.reference_docs
+
+images:
+	containers/build $(IMAGES)
+
+# Needs uv.
+pins:
+	uv pip compile --quiet --universal --no-annotate --no-header pyproject.toml -o requirements/core.txt
+	uv pip compile --quiet --universal --no-annotate --no-header pyproject.toml -o requirements/dev.txt \
+		--extra dev --constraints requirements/core.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "spotcube needs Python 3.11 or later. Set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --requirement $< --editable .
+	touch $@
+
+.tools/nextflow-%/nextflow: tools/install-nextflow
+	tools/install-nextflow $* $(@D)
+
+$(BIN)/nextflow: $(PINNED_NEXTFLOW) | $(BIN)/python
+	ln -sf ../../$< $@

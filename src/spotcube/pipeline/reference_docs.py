@@ -1,0 +1,53 @@
+"""The files that are generated from the declarations of params and settings. `make docs` runs this module."""
+
+from pathlib import Path
+
+from spotcube.io.atomic import write_text
+from spotcube.methods.base import Method
+from spotcube.methods.registry import load_method, method_names
+from spotcube.pipeline.params import Params
+from spotcube.pipeline.schema import markdown_table, nextflow_schema
+from spotcube.pipeline.tasks import TASKS
+
+_PARAMS_INTRODUCTION = """\
+# Params
+
+`nextflow run .` and `spotcube run` take the same params: as `--name value`, or from a YAML or JSON file with
+`-params-file`. A dot stands for nesting. The command line wins over the file. Lists may be joined by commas, and paths
+are relative to where the command is run. `make docs` writes this page.
+
+"""
+_SETTINGS_INTRODUCTION = """\
+# Method settings
+
+Give these through `deconv_args`, as [usage](usage.md#settings-variants-and-grids) shows. As a flag, a name may be spelt
+with dots or hyphens and in any letter case, as Spotless spells it. `make docs` writes this page.
+"""
+
+
+def generated_files() -> dict[str, str]:
+    methods = [load_method(task, name) for task in TASKS for name in method_names(task)]
+    return {
+        "nextflow_schema.json": nextflow_schema(),
+        "docs/params.md": _PARAMS_INTRODUCTION + markdown_table(Params, "param"),
+        "docs/settings.md": _SETTINGS_INTRODUCTION + "".join(map(_settings_section, methods)),
+    }
+
+
+def _settings_section(method: Method) -> str:
+    if not method.settings.model_fields:
+        return ""
+    flags = []
+    for key, target in method.flags.items():
+        named = {key: target} if isinstance(target, str) else {f"{key}: {flag}": name for flag, name in target.items()}
+        flags += [f"`{flag}` for `{name}`" for flag, name in named.items()]
+    notes = [f"Spotless' other spellings: {', '.join(flags)}."] if flags else []
+    for preset, values in method.presets.items():
+        notes.append(f"Preset `{preset}`: {', '.join(f'`{name}={value}`' for name, value in values.items())}.")
+    listed = "\n" + "".join(f"- {note}\n" for note in notes) if notes else ""
+    return f"\n## {method.name}\n\n{markdown_table(method.settings, 'setting')}{listed}"
+
+
+if __name__ == "__main__":
+    for name, text in generated_files().items():
+        write_text(Path(name), text)
