@@ -18,3 +18,9 @@ dependencies:
   - pot=0.9.6.post1
   - rdata=1.1.0
   - scikit-learn=1.9.1
+  - pip
+  - pip:
+      - graspologic-native==1.3.1
+variables:
+  # All that these need is pinned above, so pip must add nothing.
+  PIP_NO_DEPS: "1"

@@ -19,3 +19,9 @@ dependencies:
   - pytorch-cpu=2.13.0
   - rdata=1.1.0
   - scikit-learn=1.9.1
+  - pip
+  - pip:
+      - graspologic-native==1.3.1
+variables:
+  # All that these need is pinned above, so pip must add nothing.
+  PIP_NO_DEPS: "1"

@@ -1,7 +1,9 @@
 """Training for the two methods that are built on scvi-tools."""
 
+import logging
 import signal
 import sys
+import warnings
 from typing import Any
 
 from spotcube.methods.base import Context
@@ -12,6 +14,8 @@ def start(context: Context, seed: int) -> str:
     """Seed every stream that a model draws from, and return the name of the accelerator."""
     import scvi
 
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", module="lightning")  # advice on a trainer that we do not set up
     scvi.settings.logging_dir = context.scratch
     scvi.settings.seed = seed
     return "gpu" if torch_device(context) == "cuda" else "cpu"

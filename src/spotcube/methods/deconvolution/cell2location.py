@@ -101,7 +101,8 @@ class Cell2location(PackagedModel):
 def _expressed_genes(cells: AnnData) -> pd.Index:
     """The authors' gene filter at Spotless' cut-offs. Their own function also opens a plot, and waits on it."""
     detected = cells.X.getnnz(axis=0)
-    high_where_detected = cells.X.sum(axis=0, dtype=float).A1 > 1.12 * detected
+    totals = cells.X.sum(axis=0, dtype=float).A1
+    high_where_detected = totals > 1.12 * detected
     genes = cells.var_names[(detected > 0.03 * cells.n_obs) | ((detected > 5) & high_where_detected)]
     if genes.empty:
         raise UserError("cell2location found no gene in over 3% of the reference's cells. Use a deeper reference.")
@@ -139,13 +140,19 @@ METHOD = Method(
     },
     presets={
         "test": {
-            "reference_epochs": 20,
+            "reference_epochs": 10,
             "reference_samples": 20,
-            "slide_epochs": 150,
+            "slide_epochs": 100,
             "slide_learning_rate": 0.05,
             "slide_samples": 50,
         },
-        "cpu": {"slide_epochs": 1000, "slide_learning_rate": 0.02},
+        "cpu": {
+            "reference_epochs": 100,
+            "reference_samples": 100,
+            "slide_epochs": 500,
+            "slide_learning_rate": 0.03,
+            "slide_samples": 200,
+        },
     },
     environment="cell2location",
     package="cell2location",

@@ -92,7 +92,7 @@ METHOD = Method(
             "reference_learning_rate": 0.005,
             "slide_epochs": 60,
         },
-        "cpu": {"n_hvgs": 500, "reference_epochs": 100, "slide_epochs": 300},
+        "cpu": {"n_hvgs": 500, "reference_epochs": 100, "reference_learning_rate": 0.005, "slide_epochs": 100},
         "silver": {"reference_epochs": 5000, "slide_epochs": 5000, "batch_size": 64},
         "gold": {"reference_epochs": 5000, "slide_epochs": 5000, "batch_size": 4},
     },

@@ -6,7 +6,6 @@ import pandas as pd
 from anndata import AnnData
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
@@ -61,8 +60,6 @@ class FlashDeconv(PackagedModel):
         import flashdeconv
         import numba
 
-        if slots.SPATIAL not in spots.obsm:
-            raise UserError("FlashDeconv needs the spots' coordinates, and the slide has none. Use another method.")
         numba.set_num_threads(min(self.context.cpus, numba.config.NUMBA_NUM_THREADS))
         spots = on_genes(spots, self.shared_genes)
         model = flashdeconv.FlashDeconv(**self.settings.model_dump(), random_state=seed)

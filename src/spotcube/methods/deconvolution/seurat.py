@@ -99,6 +99,12 @@ class Seurat(PackagedModel):
             raise UserError(f"Seurat cannot work with these data and settings. R said: {str(error).strip()}") from error
 
 
+def _version() -> str:
+    from rpy2 import robjects
+
+    return robjects.r('as.character(packageVersion("Seurat"))')[0]
+
+
 METHOD = Method(
     name="seurat",
     implementation="authors",
@@ -109,4 +115,5 @@ METHOD = Method(
     presets={"silver": {"norm_method": "sct"}},
     environment="seurat",
     package="Seurat",
+    version=_version,
 )

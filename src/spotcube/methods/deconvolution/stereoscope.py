@@ -193,8 +193,8 @@ METHOD = Method(
         "-fb": "freeze_beta",
     },
     presets={
-        "test": {"sc_epochs": 300, "st_epochs": 300, "learning_rate": 0.1, "topn_genes": 500, "sc_upper_bound": 40},
-        "cpu": {"sc_epochs": 1000, "st_epochs": 1500, "learning_rate": 0.1, "topn_genes": 1500, "sc_upper_bound": 100},
+        "test": {"sc_epochs": 300, "st_epochs": 300, "learning_rate": 1, "topn_genes": 500, "sc_upper_bound": 40},
+        "cpu": {"sc_epochs": 2500, "st_epochs": 1500, "learning_rate": 0.5, "topn_genes": 1000, "sc_upper_bound": 50},
         "gold": {"topn_genes": 5000},
     },
     environment="stereoscope",
