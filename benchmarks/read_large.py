@@ -1,12 +1,12 @@
 """Peak memory and CPU time of reading and summarising a sparse reference of 200,000 cells by 20,000 genes.
 
 Each file is read in a process of its own, whose peak includes Python and its libraries. The target is a peak under
-three times the matrix's sparse size: 4-byte values and indices. Needs about 1.5 GB of memory and of temporary disk.
+three times the matrix's sparse size: 4-byte values and indices. Needs about 2 GB of memory and 1 GB of temporary disk.
 
     python benchmarks/read_large.py [GENES_PER_CELL]
 """
 
-import json
+import gzip
 import multiprocessing
 import resource
 import sys
@@ -16,18 +16,27 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
+import scipy.io
 from scipy import sparse
 
 from spotcube.io.inputs import read_reference
 from spotcube.io.summary import summarise
 
 CELLS, GENES = 200_000, 20_000
-CASES = ("clean", "float CSC", "counts in a layer, repeated genes, unlabelled cells")
+CASES = {
+    "h5ad, clean": "clean.h5ad",
+    "h5ad, float CSC": "csc.h5ad",
+    "h5ad, counts in a layer, repeated genes, unlabelled cells": "untidy.h5ad",
+    "10x .h5 and a label table": "matrix.h5",
+    "10x matrix.mtx and a label table": "matrix.mtx",
+    ".rds dgCMatrix and a label table": "matrix.rds",
+}
 
 
-def write_case(case: str, per_cell: int, path: Path) -> None:
+def write_case(path: Path, per_cell: int) -> None:
     rng = np.random.default_rng(0)
     step = GENES // per_cell
     indices = rng.integers(0, step, (CELLS, per_cell), dtype=np.int32)
@@ -38,20 +47,55 @@ def write_case(case: str, per_cell: int, path: Path) -> None:
         {"celltype": pd.Categorical(rng.choice(list("ABCDEFGH"), CELLS))}, index=[f"cell{n}" for n in range(CELLS)]
     )
     data = anndata.AnnData(counts, obs=obs, var=pd.DataFrame(index=[f"Gene{n}" for n in range(GENES)]))
-    if case == CASES[1]:
+    if path.stem == "csc":
         data.X = counts.astype(np.float32).tocsc()
-    if case == CASES[2]:
+    if path.stem == "untidy":
         data.layers["counts"] = counts.astype(np.float32)
         data.X = data.layers["counts"].log1p()
         data.var_names = [f"Gene{n % (GENES - 50)}" for n in range(GENES)]
         data.obs.loc[::100, "celltype"] = None
+    obs.to_csv(path.with_name("labels.csv"))
+    {".h5ad": write_h5ad, ".h5": write_h5, ".mtx": write_mtx, ".rds": write_rds}[path.suffix](data, path)
+
+
+def write_h5ad(data: anndata.AnnData, path: Path) -> None:
     with anndata.settings.override(allow_write_nullable_strings=True):
         data.write_h5ad(path)
 
 
+def write_h5(data: anndata.AnnData, path: Path) -> None:
+    genes, cells = np.array(data.var_names, "S"), np.array(data.obs_names, "S")
+    parts = {"data": data.X.data, "indices": data.X.indices.astype(np.int64), "indptr": data.X.indptr}
+    with h5py.File(path, "w") as file:
+        for name, values in (
+            parts | {"shape": data.shape[::-1], "barcodes": cells, "genes": genes, "gene_names": genes}
+        ).items():
+            file[f"genome/{name}"] = values
+
+
+def write_mtx(data: anndata.AnnData, path: Path) -> None:
+    scipy.io.mmwrite(path, data.X.T)
+    path.with_name("features.tsv").write_text("\n".join(data.var_names))
+    path.with_name("barcodes.tsv").write_text("\n".join(data.obs_names))
+
+
+def write_rds(data: anndata.AnnData, path: Path) -> None:
+    import rdata  # here, so that the other formats' peaks do not include it
+
+    slots = {"i": data.X.indices, "p": data.X.indptr, "Dim": np.int32(data.shape[::-1]), "x": data.X.data.astype(float)}
+    slots |= {"Dimnames": [np.array(data.var_names, str), np.array(data.obs_names, str)], "class": "dgCMatrix"}
+    # rdata cannot write an S4 object, so an empty vector carries the slots.
+    content = rdata.conversion.convert_python_to_r_data(np.zeros(0))
+    content.object.attributes = rdata.conversion.ConverterFromPythonToR().convert_to_r_attributes(slots)
+    content.object.info.attributes = True
+    with gzip.open(path, "wb", compresslevel=1) as file:
+        rdata.unparser.unparse_fileobj(file, content)
+
+
 def measure(path: Path) -> tuple[int, float, float]:
     start = time.process_time()
-    summary = json.loads(json.dumps(summarise(read_reference(path), "reference")))
+    labels = None if path.suffix == ".h5ad" else path.with_name("labels.csv")
+    summary = summarise(read_reference(path, metadata=labels), "reference")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return summary["n_obs"], peak, time.process_time() - start
 
@@ -63,11 +107,12 @@ def main() -> None:
     print("case\tcells kept\tpeak MB\tpeak / sparse size\tCPU s")
     fresh = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool:
-        path = Path(folder) / "reference.h5ad"
-        for case in CASES:
-            pool.submit(write_case, case, per_cell, path).result()
+        for case, name in CASES.items():
+            path = Path(folder) / name
+            pool.submit(write_case, path, per_cell).result()
             cells, peak, seconds = pool.submit(measure, path).result()
-            print(f"{case}\t{cells}\t{peak / 1e6:.0f}\t{peak / size:.2f}\t{seconds:.1f}")
+            print(f"{case}\t{cells}\t{peak / 1e6:.0f}\t{peak / size:.2f}\t{seconds:.1f}", flush=True)
+            path.unlink()
 
 
 if __name__ == "__main__":

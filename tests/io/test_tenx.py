@@ -1,5 +1,8 @@
+from importlib.util import find_spec
+
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 from spotcube.errors import UserError
@@ -41,6 +44,19 @@ def test_a_raw_matrix_loses_the_spots_outside_the_tissue(save, tmp_path):
     slide = read_slide(tmp_path / "run")
     assert slide.obs_names.tolist() == ["A-1", "G-1"] and slide.obsm["spatial"].tolist() == [[22, 12], [20, 10]]
     assert "Dropped 1 spot outside the tissue." in notes(slide)
+
+
+def test_positions_of_other_barcodes_are_not_taken(save):
+    save("TT-1,1,0,0,10,20\nGG-1,0,0,2,11,21\n", "run/spatial/tissue_positions_list.csv")
+    assert "spatial" not in read_counts(write_folder(save, "run/cells_")).obsm
+
+
+@pytest.mark.parametrize("suffix", [".csv", *[".parquet"] * bool(find_spec("pyarrow"))])
+def test_positions_with_a_header(suffix, save, tmp_path):
+    table = pd.DataFrame({"barcode": ["G-1", "C-1", "A-1"], "pxl_row_in_fullres": 7, "pxl_col_in_fullres": [1, 2, 3]})
+    save(getattr(table, f"to_{suffix[1:]}")(index=False), f"run/spatial/tissue_positions{suffix}")
+    write_folder(save, "run/filtered_feature_bc_matrix/")
+    assert read_slide(tmp_path / "run").obsm["spatial"].tolist() == [[3, 7], [2, 7], [1, 7]]
 
 
 def test_visium_hd(save, tmp_path):

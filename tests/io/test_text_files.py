@@ -124,6 +124,7 @@ def test_columns_that_cannot_be_written_are_left_out(save, tmp_path):
         "gene,p,q\nu,1,2\nv,3,4\n",
         "cell,u,v\np,1,3\nq,2,4\n",
         "gene,p,q,Total\nu,1,2,3\nv,3,4,7\nTotal,4,6,10\n",
+        "Run 3, in May\ngene,p,q\nu,1,2\nv,3,4\n",
         ",gene,p,q\n0,u,1,2\n1,v,3,4\n",
         "p,q,gene\n1,2,u\n3,4,v\n",
         "gene,description,p,q\nu,a kinase,1.0,2\nv,,3e0,4\n",

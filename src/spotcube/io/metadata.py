@@ -32,10 +32,10 @@ def read_metadata(path: Path, headerless: Sequence[str] = ()) -> pd.DataFrame:
     return frame
 
 
-def match_ids(ids: pd.Index, keys: Sequence[str]) -> np.ndarray:
+def match_ids(ids: pd.Index, keys: Sequence[str], exactly: bool = False) -> np.ndarray:
     """Each id's first position among `keys`, or -1, in whichever spelling matches the most."""
     best = np.full(len(ids), -1)
-    for form in _ID_FORMS:
+    for form in _ID_FORMS[: 1 if exactly else None]:
         position = {form(key): index for index, key in reversed(list(enumerate(keys)))}
         found = np.array([position.get(form(name), -1) for name in ids], dtype=int)
         hits = found[found >= 0]
@@ -54,7 +54,8 @@ def find_id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[int, np.ndarray]
     for column in sorted(range(len(names)), key=lambda index: not ID_NAME.fullmatch(names[index])):
         keys = table.iloc[:, column]
         if 2 * keys.nunique() >= len(keys):
-            rows = match_ids(ids, keys.tolist())
+            is_likely = column < 2 or ID_NAME.fullmatch(names[column])
+            rows = match_ids(ids, keys.tolist(), exactly=not is_likely)
             if (rows >= 0).sum() > (best[1] >= 0).sum():
                 best = column, rows
             if (rows >= 0).all():

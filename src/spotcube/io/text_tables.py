@@ -152,9 +152,16 @@ def _find_header(rows: list[list[str]]) -> tuple[int, int]:
         later = zip(rows[start:], filled[start:], strict=True)
         width = max((used[-1] + 1 for other, used in later if len(other) == usual), default=0)
         is_title = cells[0].startswith("# ") or (filled[start] == [0] and width > 1)
+        if len(cells) == usual - 1 and _is_header_above_numbers(rows[start + 1 : start + 3]):
+            is_title = True  # not R's short header, since the real one follows
         if not is_title and len(cells) >= width - 1 and filled[start][-1] < usual and 2 * len(filled[start]) >= width:
             return start, width
     raise InputError("has no header row: no line names the columns of the lines below it.")
+
+
+def _is_header_above_numbers(rows: list[list[str]]) -> bool:
+    has_numbers = [any(cell and to_number(cell) is not None for cell in cells[1:]) for cells in rows]
+    return has_numbers == [False, True] and not MISSING.intersection(rows[1][1:])
 
 
 def _aligned(rows: Iterator[Row], width: int) -> Iterator[Row]:

@@ -3,46 +3,23 @@
 rdata's own converter takes the whole object, and stops at the functions in the log of a processed Seurat object.
 """
 
-import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from rdata.conversion import convert_char
-from rdata.parser import RObject, RObjectType, parse_file
+from rdata.parser import RObject, RObjectType
 from scipy import sparse
 
-from spotcube.io.files import check_size, damaged, parsing
+from spotcube.io.files import check_size, parsing
 from spotcube.io.matrices import from_dense
 from spotcube.io.source import InputError
 
-_KIND = "an .rds file"
-_SIGNS_OF_DAMAGE = ("Unknown file format", "buffer size", "Compressed data ended")
+KIND = "an .rds file"
 _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
-
-# Saves a copy that holds only data. It calls no S4 method, so it needs none of the packages that made the object.
-_R_KEEP_DATA = """function(from, to) {
-  plain <- function(x) {
-    if (typeof(x) == "list") {
-      kept <- attributes(x)
-      attributes(x) <- NULL
-      x <- lapply(x, plain)
-      attributes(x) <- kept
-    } else if (!typeof(x) %in% c("S4", "logical", "integer", "double", "character")) {
-      return(NULL)
-    }
-    for (name in setdiff(names(attributes(x)), c("class", "dim", "names", "row.names", "levels"))) {
-      attr(x, name) <- plain(attr(x, name, exact = TRUE))
-    }
-    x
-  }
-  saveRDS(plain(suppressWarnings(readRDS(from))), to, version = 2, compress = FALSE)
-  NULL
-}"""
 
 
 class RValue:
@@ -145,7 +122,7 @@ class RValue:
         values, i, j, p = (self.slot(name).numbers() for name in "xijp")
         is_sparse = self.kind.endswith(("CMatrix", "RMatrix", "TMatrix"))
         check_size(cells, genes, len(values) if is_sparse else None)
-        with parsing(_KIND):
+        with parsing(KIND):
             if not is_sparse:
                 return from_dense(self.array().T)
             if self.kind == "dgTMatrix":
@@ -160,42 +137,3 @@ class RValue:
             return all(column.kind in ("int", "real") for column in self.elements)
         is_plain = self._type in (RObjectType.INT, RObjectType.REAL) and len(self.shape()) == 2
         return is_plain or self.kind in ("dgCMatrix", "dgRMatrix", "dgTMatrix", "dgeMatrix")
-
-
-def parse_rds(path: Path) -> RValue:
-    with parsing(_KIND):
-        try:
-            return _parse(path)
-        except (NotImplementedError, ValueError, KeyError, AssertionError, RecursionError) as error:
-            cause = str(error) or type(error).__name__
-            if any(sign in cause for sign in _SIGNS_OF_DAMAGE):
-                raise damaged(_KIND, cause) from None
-    return _parse_through_r(path, cause)
-
-
-def _parse(path: Path) -> RValue:
-    with warnings.catch_warnings(action="ignore"):
-        parsed = parse_file(path, extension=".rds")
-    if parsed.object.info.type is RObjectType.LIST:
-        raise InputError("is an R workspace, written by save(). Load it in R, and write the object with saveRDS().")
-    return RValue(parsed.object, parsed.extra.encoding or "utf-8")
-
-
-def _parse_through_r(path: Path, cause: str) -> RValue:
-    try:
-        from rpy2 import robjects
-    except Exception:  # without R, rpy2 fails in many ways
-        raise InputError(
-            f"holds something that only R can read ({cause}). Install R and rpy2 (pip install 'spotcube[r]'), or save"
-            " it again in R without its functions. For a Seurat object: x@commands <- list(); x@tools <- list();"
-            " x@misc <- list(); saveRDS(x, file)."
-        ) from None
-    from rpy2.rinterface_lib.embedded import RRuntimeError
-
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "data.rds"
-        try:
-            robjects.r(_R_KEEP_DATA)(str(path.resolve()), str(copy))
-        except RRuntimeError as error:
-            raise damaged(_KIND, " ".join(str(error).split())) from None
-        return _parse(copy)

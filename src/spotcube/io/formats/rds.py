@@ -11,7 +11,8 @@ from spotcube.io import coordinates, slots
 from spotcube.io.columns import text_index
 from spotcube.io.counts import COUNTS_NAMES
 from spotcube.io.formats.orientation import rows_are_genes
-from spotcube.io.formats.r_values import RValue, parse_rds
+from spotcube.io.formats.r_files import parse_rds
+from spotcube.io.formats.r_values import RValue
 from spotcube.io.formats.seurat import read_seurat
 from spotcube.io.metadata import match_ids
 from spotcube.io.source import Claim, Expression, InputError, Matrix, Source, only_matrix

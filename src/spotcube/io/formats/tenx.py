@@ -14,7 +14,7 @@ from spotcube.errors import listing
 from spotcube.io import coordinates, slots
 from spotcube.io.files import check_file, check_size, parsing, reading
 from spotcube.io.gene_names import GENE_IDS
-from spotcube.io.metadata import join_metadata, read_metadata
+from spotcube.io.metadata import find_id_column, join_metadata, read_metadata
 from spotcube.io.notes import count_of
 from spotcube.io.source import Expression, InputError, Source, only_matrix
 from spotcube.io.text_tables import open_text
@@ -68,12 +68,21 @@ def read_mtx(path: Path) -> Source:
             f" {count_of(len(barcodes), 'barcode')}. One is truncated, has a header, or is from another run."
         )
     with parsing("a Matrix Market file"):
-        values = sparse.coo_matrix(scipy.io.mmread(path, spmatrix=False))
+        matrix = _by_cell(sparse.coo_matrix(scipy.io.mmread(path, spmatrix=False)), is_transposed)
     ids, names = [row[0] for row in features], [row[:2][-1] for row in features]
     kinds = [row[2] if len(row) > 2 else "" for row in features]
-    matrix = (values if is_transposed else values.T).tocsr()
-    del values
     return _source(path, matrix, [row[0] for row in barcodes], ids, names, kinds)
+
+
+def _by_cell(values: sparse.coo_matrix, is_transposed: bool) -> sparse.csr_matrix:
+    values = values if is_transposed else values.T
+    if (values.row[1:] < values.row[:-1]).any():
+        if values.dtype.kind == "i" and max(-values.data.min(), values.data.max()) < 2**31:
+            values.data = values.data.astype(np.int32)  # before the copy
+        return values.tocsr()
+    # 10x lists one cell after another, so its arrays need no copy.
+    starts = np.searchsorted(values.row, np.arange(values.shape[0] + 1, dtype=values.row.dtype))
+    return sparse.csr_matrix((values.data, values.col, starts), values.shape)
 
 
 def _list_beside(matrix: Path, *names: str) -> list[list[str]]:
@@ -156,7 +165,11 @@ def _add_positions(source: Source, path: Path, is_raw: bool) -> None:
             check_file(path)
             table = pd.read_parquet(path).set_index("barcode").reindex(source.obs.index)
     else:
-        table, _ = join_metadata(read_metadata(path, headerless=_POSITIONS), source.obs.index, path)
+        table = read_metadata(path, headerless=_POSITIONS)
+        if (find_id_column(table, source.obs.index)[1] < 0).all():
+            source.notes.append(f"Left out {path.name}, which is about other barcodes.")
+            return
+        table, _ = join_metadata(table, source.obs.index, path)
     source.obs = table.drop(columns=coordinates.coordinate_columns(table.columns))
     if (found := coordinates.from_columns(table)) is not None:
         source.obsm[slots.SPATIAL] = found
