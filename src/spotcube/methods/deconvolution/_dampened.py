@@ -1,7 +1,10 @@
 """Dampened weighted least squares (Tsoucas et al. 2019), for many spots at once."""
 
+from functools import lru_cache
+
 import numpy as np
 
+from spotcube.methods.deconvolution._r_random import r_sample
 from spotcube.methods.deconvolution._solvers import WeightedGram, solve_nonnegative
 
 _STEP = 0.2
@@ -12,7 +15,16 @@ _HALVES = 100
 _RIDGE = 1e-13
 
 
-def dampening_exponent(signature: np.ndarray, profile: np.ndarray, seed: int) -> int:
+@lru_cache(maxsize=256)
+def _random_halves(genes: int) -> np.ndarray:
+    """Masks of half the genes, from the original's seeds."""
+    halves = np.zeros((_HALVES, genes), dtype=bool)
+    for seed, half in enumerate(halves, start=1):
+        half[r_sample(seed, genes, genes // 2)] = True
+    return halves
+
+
+def dampening_exponent(signature: np.ndarray, profile: np.ndarray) -> int:
     """The j for which weights capped at 2^(j-1) give the steadiest fit of `profile` over random halves of the genes."""
     genes, types = signature.shape
     plain = solve_nonnegative(signature.T @ signature, (profile @ signature)[None])[0]
@@ -22,7 +34,7 @@ def dampening_exponent(signature: np.ndarray, profile: np.ndarray, seed: int) ->
     with np.errstate(divide="ignore"):
         weights = (fitted.max() / fitted) ** 2
     highest = max(int(np.ceil(np.log2(weights[np.isfinite(weights)].max()))), 1)
-    halves = np.random.default_rng(seed).permuted(np.tile(np.arange(genes) < genes // 2, (_HALVES, 1)), axis=1)
+    halves = _random_halves(genes)
     weighted_gram, diagonal = WeightedGram(signature), np.arange(types)
     variances = np.empty(highest)
     for exponent in range(highest):

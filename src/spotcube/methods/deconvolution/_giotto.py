@@ -95,7 +95,10 @@ def neighbour_graph(points: np.ndarray, neighbours: int) -> sparse.coo_matrix:
 
     count = len(points)
     own = np.arange(count)[:, None]
-    distance, nearest = KDTree(points).query(points, min(neighbours + 1, count))
+    tree = KDTree(points, leafsize=64)
+    # Asking in the tree's own order keeps its leaves in the processor's cache.
+    found = tree.query(points[tree.indices], min(neighbours + 1, count))
+    distance, nearest = (part[np.argsort(tree.indices)] for part in found)
     # Drop the point itself, and order the rest by row, which is how Giotto breaks ties.
     others = np.argsort(np.where(nearest == own, count, nearest), axis=1)[:, :-1]
     distance, nearest = np.take_along_axis(distance, others, 1), np.take_along_axis(nearest, others, 1)

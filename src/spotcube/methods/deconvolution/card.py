@@ -13,7 +13,7 @@ from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._autoregressive import GaussianKernel, Regression, fit_autoregressive
 from spotcube.methods.deconvolution._profiles import gene_totals, group_means, row_chunks, spot_totals, type_codes
-from spotcube.methods.deconvolution._r_dirichlet import r_dirichlet
+from spotcube.methods.deconvolution._r_random import r_dirichlet
 from spotcube.options import Options
 
 logger = logging.getLogger(__name__)

@@ -47,7 +47,7 @@ class SpatialDwls:
             )
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
-        return self.deconvolve(slide, self.cluster(slide, seed), seed)
+        return self.deconvolve(slide, self.cluster(slide, seed))
 
     def cluster(self, slide: AnnData, seed: int) -> np.ndarray:
         if slide.n_obs == 1:
@@ -56,7 +56,7 @@ class SpatialDwls:
         graph = _giotto.neighbour_graph(_giotto.principal_components(slide, settings.nn_dims), settings.nn_k)
         return _giotto.leiden_clusters(graph, settings.cluster_res, settings.cluster_n_iter, seed)
 
-    def deconvolve(self, slide: AnnData, clusters: np.ndarray, seed: int) -> pd.DataFrame:
+    def deconvolve(self, slide: AnnData, clusters: np.ndarray) -> pd.DataFrame:
         signature = self.signature.to_numpy()
         spots = _Spots(slide, self.signature)
         # Genes by types: each gene belongs to the type where it is highest.
@@ -68,8 +68,8 @@ class SpatialDwls:
         for rows in pd.Series(clusters).groupby(clusters).indices.values():
             best = enrichment[rows].max(axis=0)
             candidates = (best > self.settings.cutoff) | (best >= np.sort(best)[-2:][0])
-            first = spots.fit(rows, np.tile(candidates, (len(rows), 1)), first_owners, seed)
-            second = spots.fit(rows, first >= 1 / self.settings.n_cell, owners, seed)
+            first = spots.fit(rows, np.tile(candidates, (len(rows), 1)), first_owners)
+            second = spots.fit(rows, first >= 1 / self.settings.n_cell, owners)
             # Giotto stops at a spot that leaves nothing for the second fit.
             shares[rows] = np.where(second.any(axis=1, keepdims=True), second, first)
         return pd.DataFrame(shares, index=slide.obs_names, columns=self.signature.columns)
@@ -102,14 +102,14 @@ class _Spots:
             scores[part] = standard @ owners / np.sqrt(np.maximum(owners.sum(axis=0), 1))
         return scores
 
-    def fit(self, rows: np.ndarray, allowed: np.ndarray, owners: np.ndarray, seed: int) -> np.ndarray:
+    def fit(self, rows: np.ndarray, allowed: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Shares in the spots of one cluster, each fitted on its `allowed` types and their genes."""
         shares = np.zeros(allowed.shape)
         types = allowed.any(axis=0)
         genes = owners[:, types].any(axis=1)
         if genes.any():
             signature = self.signature[np.ix_(genes, types)]
-            exponent = dampening_exponent(signature, self.mean(rows)[genes], seed)
+            exponent = dampening_exponent(signature, self.mean(rows)[genes])
             genes_of_types = owners[np.ix_(genes, types)].T.astype(np.float32)
             for part, values in self.chunks(rows):
                 own = allowed[part][:, types]

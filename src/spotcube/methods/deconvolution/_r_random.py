@@ -1,11 +1,12 @@
-"""The Dirichlet(10) draws that R makes from a seed.
+"""The draws that R makes from a seed.
 
-CARD starts from them, with a fixed seed, and stops so early that another start moves shares by up to 0.015 on average.
+CARD and SpatialDWLS fix their seeds, and other draws move their shares by up to 0.015 on average.
 The samplers are those of Ahrens and Dieter: SA for the exponential (1972) and GD for the gamma distribution (1982).
 """
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 from statistics import NormalDist
 
@@ -20,18 +21,38 @@ _NORMAL = NormalDist()
 
 
 def r_dirichlet(seed: int, rows: int, columns: int) -> np.ndarray:
+    """Rows from the Dirichlet distribution whose parameters are all 10."""
     uniforms = _uniforms(seed)
     draws = np.fromiter((_gamma(uniforms) for _ in range(rows * columns)), float).reshape(rows, columns)
     return draws / draws.sum(axis=1, keepdims=True)
 
 
-def _uniforms(seed: int) -> Iterator[float]:
-    """The Mersenne Twister, with its state filled as by set.seed."""
+def r_sample(seed: int, population: int, size: int) -> list[int]:
+    """Indices drawn without replacement, as by sample() since R 3.6."""
+    uniforms, pool, chosen = _uniforms(seed), list(range(population)), []
+    while len(chosen) < size:
+        bits = (len(pool) - 1).bit_length()
+        index = int(next(uniforms) * 2**16)
+        if bits >= 16:
+            index = index << 16 | int(next(uniforms) * 2**16)
+        if (index := index % 2**bits) < len(pool):
+            pool[index], pool[-1] = pool[-1], pool[index]
+            chosen.append(pool.pop())
+    return chosen
+
+
+@cache
+def _seeded_state(seed: int) -> np.ndarray:
+    """The Mersenne Twister's state after set.seed."""
     states = list(accumulate(range(675), lambda state, _: (69069 * state + 1) % 2**32, initial=seed))
-    twister = np.random.MT19937()
-    twister.state = {"bit_generator": "MT19937", "state": {"key": np.array(states[-624:], np.uint32), "pos": 624}}
+    return np.array(states[-624:], np.uint32)
+
+
+def _uniforms(seed: int) -> Iterator[float]:
+    twister = np.random.MT19937(0)
+    twister.state = {"bit_generator": "MT19937", "state": {"key": _seeded_state(seed), "pos": 624}}
     while True:
-        yield from (np.maximum(twister.random_raw(4096), 0.5) / 2**32).tolist()
+        yield from (np.maximum(twister.random_raw(624), 0.5) / 2**32).tolist()
 
 
 def _exponential(uniforms: Iterator[float]) -> float:

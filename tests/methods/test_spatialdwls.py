@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from spotcube.errors import UserError
+from spotcube.io.datasets import truth_table
+from spotcube.methods.deconvolution import _giotto
+from spotcube.methods.deconvolution.spatialdwls import SpatialDwls, SpatialDwlsSettings
+from tests.methods.checks import beats_the_mean_composition, distance
+from tests.support import CASES, original_case, original_table, run_method, shared, toy_cells, toy_pair
+
+STAGES = "intermediates/spatialdwls"
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_matches_the_original(case):
+    shares = run_method("spatialdwls", *original_case(case))
+    assert distance(shares, original_table(case, "spatialdwls")) <= 0.01
+    assert beats_the_mean_composition(shares, original_table(case, "truth"))
+
+
+def test_each_stage_matches_the_original():
+    reference, slide = original_case("pbmc_rare")
+    model = SpatialDwls(reference, reference.var_names, SpatialDwlsSettings(), None)
+    signature = original_table("pbmc_rare", f"{STAGES}/signature")
+    clusters = original_table("pbmc_rare", f"{STAGES}/clusters").loc[slide.obs_names, "cluster"].to_numpy()
+    variable = shared(f"originals/pbmc_rare/{STAGES}/hvg.txt").read_text().split()
+
+    assert distance(model.signature, signature) < 1e-10
+    assert set(_giotto.variable_genes(slide).index) == set(variable)
+    assert adjusted_rand_score(model.cluster(slide, 0), clusters) == 1
+    assert distance(model.deconvolve(slide, clusters), original_table("pbmc_rare", "spatialdwls")) < 1e-8
+
+
+def test_a_cluster_of_one_type_gets_that_type():
+    reference = toy_cells()
+    means = np.array([reference.X[start : start + 30].mean(axis=0).A1 for start in range(0, 120, 30)])
+    slide = reference.copy()
+    slide.X = type(slide.X)(np.repeat(np.rint(100 * means).astype(np.int32), 30, axis=0))
+    shares = run_method("spatialdwls", reference, slide)
+    np.testing.assert_allclose(shares, np.repeat(np.eye(4), 30, axis=0))
+
+
+@pytest.mark.parametrize("spots", [1, 2, 5])
+def test_a_slide_may_be_smaller_than_a_neighbourhood(spots):
+    reference, slide = toy_pair()
+    slide = slide[::12][:spots].copy()
+    assert distance(run_method("spatialdwls", reference, slide), truth_table(slide)) < 0.1
+
+
+def test_a_panel_without_the_markers_is_refused():
+    reference, slide = toy_pair()
+    with pytest.raises(UserError, match="marker genes"):
+        run_method("spatialdwls", reference, slide[:, :3].copy())
