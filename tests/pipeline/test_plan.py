@@ -85,7 +85,9 @@ def test_text_and_typed_params_give_one_plan(simulated):
     words = ["--seed", "3", "--gpu=false", "--synthspot.reps", "2", "--synthspot.type", "AUD", "--sampleID", "none"]
     words += ["--deconv_args.rctd", "--umi_min 5", "--methods", "rctd, nnls"]
     typed = {"seed": 3, "synthspot": {"reps": 2, "type": ["aud"]}, "deconv_args": {"rctd": {"umi_min": 5}}}
-    assert ids(simulated | read_words(words)) == ids(simulated | typed | {"methods": ["rctd", "nnls"]})
+    plans = ids(simulated | read_words(words)), ids(simulated | typed | {"methods": ["rctd", "nnls"]})
+    # The report records the params as they were given.
+    assert changed(*plans) == {("report", "results")}
 
 
 def test_an_unquoted_glob_is_explained():

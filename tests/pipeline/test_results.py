@@ -21,12 +21,6 @@ from spotcube.simulate.vae.files import load_model
 from tests.support import own_method, read_table, require, run_in_process, save, spotcube, toy_cells, toy_pair
 
 
-@pytest.fixture
-def no_report(monkeypatch):
-    """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("spotcube.pipeline.stages.report.write_report", lambda folder: None)
-
-
 def test_the_tables_follow_from_the_files_beside_them(simulated, tmp_path, no_report):
     results = run_in_process(tmp_path, **simulated, methods="nnls,dirichlet")
     metrics, runs, ranking = (read_table(results / f"{name}.tsv") for name in ("metrics", "runs", "ranking"))

@@ -22,6 +22,7 @@ COMMANDS = {
     "score": "score a prediction against the truth",
     "report": "rebuild the report of a run",
     "methods": "list the methods",
+    "fetch": "download Spotless' published data",
     "install": "install the environment of a method, or of the VAE",
 }
 _INTERNAL = "stage"

@@ -12,6 +12,10 @@ RNA_PROPORTIONS = "rna_proportions_true"
 
 # uns
 CELL_TYPE_NAMES = "cell_type_names"
+# A row for each cell that is in a simulated spot
+SPOT_CELLS = "spot_cells"
+# The shares that synthspot drew each region from, as regions by CELL_TYPE_NAMES
+REGION_PRIORS = "region_priors"
 SPOTCUBE = "spotcube"
 
 # The first column of a table of proportions

@@ -24,9 +24,9 @@ class MethodJobs:
         default_factory=lambda: defaultdict(lambda: defaultdict(dict))
     )
 
-    def add_entrant(self, entrant: Entrant, batches: list[Batch]) -> None:
+    def add_entrant(self, entrant: Entrant, batches: list[Batch], may_merge: bool) -> None:
         for part in entrant.with_members():
-            for batch in _merged(batches) if part.method.trains and not self.params.slides_per_job else batches:
+            for batch in _merged(batches) if part.method.trains and may_merge else batches:
                 job = self._add_job(part, batch)
                 self.results[batch.reference.file][part.name] |= {slide.name: job for slide in batch.slides}
 

@@ -1,7 +1,7 @@
 """The first stage of both runners: check every param and input, and list the jobs."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,17 @@ from spotcube.io.summary import format_summary
 from spotcube.methods.fitting import require_coordinates
 from spotcube.pipeline.entrant import Entrant
 from spotcube.pipeline.entrants import choose_entrants
+from spotcube.pipeline.expectations import read_expectations
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.jobs import Job
 from spotcube.pipeline.method_jobs import MethodJobs
-from spotcube.pipeline.modes.given import plan_run_dataset
-from spotcube.pipeline.modes.sccube import plan_sccube
-from spotcube.pipeline.modes.synthspot import plan_synthspot
+from spotcube.pipeline.modes.choice import plan_mode
+from spotcube.pipeline.other_references import add_other_references
 from spotcube.pipeline.params import Params, parse_params
 from spotcube.pipeline.publish import check_outdir
 from spotcube.pipeline.remap import read_new_labels
 from spotcube.pipeline.stages.report import Entry, Report, Results
-from spotcube.pipeline.workload import Workload
+from spotcube.pipeline.workload import Slide, Workload
 
 _MOST_SUMMARIES_SHOWN = 6
 
@@ -47,18 +47,14 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
         entrants = choose_entrants(params)
     workload = Workload()
     with problems.gather():
-        _check_mode(params, faulty)
-        if not faulty & _DECIDE_INPUTS:
-            workload = _mode(params)(params, jobs)
-    for entrant in entrants:
-        for slide in workload.slides:
-            with problems.gather():
-                require_coordinates(entrant.method, slide.has_coordinates, slide.name)
-    new_labels = {}
+        workload = plan_mode(params, faulty, jobs)
+    if workload.batches:
+        _check_slides(workload.slides, entrants, problems)
+        with problems.gather():
+            add_other_references(workload, params, jobs)
+    new_labels, expectations = {}, {}
     with problems.gather():
-        if params.remap_annot:
-            references = {batch.reference.file: batch.reference for batch in workload.batches}
-            new_labels = {file: read_new_labels(params.remap_annot, each.types) for file, each in references.items()}
+        new_labels, expectations = _read_annotations(params, workload)
     if not brings_environments:
         needed = [part.method.environment for entrant in entrants for part in entrant.with_members()]
         with problems.gather():
@@ -67,47 +63,31 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
         check_outdir(params.outdir, jobs.files)
     problems.raise_any()
 
-    _add_jobs(params, entrants, workload, new_labels, jobs)
+    workload.caveats = list(dict.fromkeys(workload.caveats))
+    _add_jobs(params, workload, new_labels, expectations, jobs)
     summary = _summary(params, entrants, workload, jobs)
     return Plan(jobs=list(jobs.jobs.values()), summary=summary, outdir=params.outdir, files=list(jobs.files))
 
 
-# With one of these at fault, reading the inputs would only add mistakes that the user has not made.
-_DECIDE_INPUTS = {
-    *("mode", "task", "simulator", "sc_input", "sp_input", "annot", "sampleID"),
-    *("metadata", "sp_metadata", "counts_layer", "sp_counts_layer", "gene_map"),
-}
+def _check_slides(slides: list[Slide], entrants: list[Entrant], problems: Problems) -> None:
+    for name, count in Counter(slide.name.lower() for slide in slides).items():
+        if count > 1:
+            problems.add(
+                f"sp_input: {count} slides have one name, {name}, and would overwrite one another. Rename them."
+            )
+    unplaced = [slide.name for slide in slides if not slide.has_coordinates]
+    for entrant in entrants:
+        with problems.gather():
+            require_coordinates(entrant.method, not unplaced, listing(unplaced, 3))
 
 
-def _mode(params: Params) -> Callable[[Params, JobList], Workload]:
-    if params.mode == "run_dataset":
-        return plan_run_dataset
-    return plan_sccube if params.simulator == "sccube" else plan_synthspot
-
-
-def _check_mode(params: Params, faulty: set[str]) -> None:
-    if "mode" in faulty:
-        return
-    simulates = params.mode == "generate_and_run"
-    required = ["sc_input"] if simulates else ["sc_input", "sp_input"]
-    idle = ["sp_input", "sp_metadata", "sp_counts_layer"] if simulates else ["simulator"]
-    idle += [name for name in ("synthspot", "sccube") if not simulates or name != params.simulator]
-    use = f"mode {params.mode}" + (f" with simulator {params.simulator}" if simulates else "")
-    mistakes = [
-        f"{name}: required by mode {params.mode}, but not given."
-        + (" To simulate slides instead, set --mode generate_and_run." if name == "sp_input" else "")
-        for name in required
-        if not getattr(params, name) and name not in faulty
-    ]
-    mistakes += [
-        f"{name}: not used by {use}. Leave it out, or change the mode or the simulator."
-        for name in idle
-        if name in params.model_fields_set
-        and "simulator" not in faulty
-        and getattr(params, name) != getattr(Params(), name)
-    ]
-    if mistakes:
-        raise UserError(*mistakes)
+def _read_annotations(params: Params, workload: Workload) -> tuple[dict[str, str], dict[str, Any]]:
+    """`remap_annot` and `expected`, in the references' spelling."""
+    types = sorted({label for batch in workload.batches for label in batch.reference.types})
+    if not types:
+        return {}, {}
+    new_labels = read_new_labels(params.remap_annot, types) if params.remap_annot else {}
+    return new_labels, read_expectations(params.expected, sorted({new_labels.get(label, label) for label in types}))
 
 
 def _require_environments(names: list[str]) -> None:
@@ -116,42 +96,48 @@ def _require_environments(names: list[str]) -> None:
 
 
 def _add_jobs(
-    params: Params, entrants: list[Entrant], workload: Workload, new_labels: dict[str, dict[str, str]], jobs: JobList
+    params: Params, workload: Workload, new_labels: dict[str, str], expectations: dict[str, Any], jobs: JobList
 ) -> None:
-    methods = MethodJobs(params, jobs)
-    for entrant in entrants:
-        methods.add_entrant(entrant, workload.batches)
-    scores = [
-        methods.add_score(entrants, replace(batch, slides=scored), new_labels.get(batch.reference.file, {}))
-        for batch in workload.batches
-        if (scored := [slide for slide in batch.slides if slide.has_truth and not params.skip_metrics])
-    ]
+    methods, scores, results = MethodJobs(params, jobs), [], []
+    for preset in dict.fromkeys(batch.preset for batch in workload.batches):
+        entrants = choose_entrants(params, preset)
+        batches = [batch for batch in workload.batches if batch.preset == preset]
+        for entrant in entrants:
+            methods.add_entrant(entrant, batches, workload.may_merge_batches and not params.slides_per_job)
+        for batch in batches:
+            if scored := [slide for slide in batch.slides if slide.has_truth and not params.skip_metrics]:
+                scores.append(methods.add_score(entrants, replace(batch, slides=scored), new_labels))
+            results.append(
+                Results(
+                    reference=batch.reference,
+                    is_main=batch.is_main,
+                    slides=batch.slides,
+                    jobs=methods.jobs_of(entrants, batch),
+                    settings={entrant.name: entrant.settings.model_dump(mode="json") for entrant in entrants},
+                )
+            )
     report = Report(
         task=params.task,
         outdir=params.outdir,
-        params=params.model_dump(mode="json"),
-        entrants=[_entry(entrant) for entrant in entrants],
-        results=[
-            Results(reference=batch.reference.name, slides=batch.slides, jobs=methods.jobs_of(entrants, batch))
-            for batch in workload.batches
+        params=params.model_dump(mode="json", by_alias=True),
+        entrants=[
+            Entry(
+                name=each.name,
+                implementation=each.method.implementation,
+                share=each.method.share,
+                citation=each.method.citation,
+            )
+            for each in entrants
         ],
+        results=results,
         scores=scores,
         extras=workload.extras,
         summaries=workload.summaries,
         caveats=workload.caveats,
+        new_labels=new_labels,
+        expected=expectations,
     )
     jobs.add(report, "results")
-
-
-def _entry(entrant: Entrant) -> Entry:
-    method = entrant.method
-    return Entry(
-        name=entrant.name,
-        implementation=method.implementation,
-        share=method.share,
-        citation=method.citation,
-        settings=entrant.settings.model_dump(mode="json"),
-    )
 
 
 def _summary(params: Params, entrants: list[Entrant], workload: Workload, jobs: JobList) -> str:

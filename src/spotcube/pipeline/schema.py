@@ -18,11 +18,11 @@ class Described:
 
 
 def describe(options: type[Options], prefix: str = "") -> Iterator[Described]:
-    """Every option by its dotted name."""
+    """Every option by its dotted name. A group that is annotated "summary" gets one line."""
     for name, field in options.model_fields.items():
         name = prefix + (field.alias or name)
         nested = next(nested_options(field.annotation), None)
-        if nested is not None and field.annotation is nested:
+        if nested is not None and field.annotation is nested and "summary" not in field.metadata:
             yield from describe(nested, f"{name}.")
             continue
         choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
@@ -56,7 +56,7 @@ def _choices(annotation: Any) -> list[Any]:
 
 
 def _as_typed(value: Any) -> str:
-    if value is None or value in ([], {}, ()):
+    if value is None or isinstance(value, Options) or value in ([], {}, ()):
         return ""
     if isinstance(value, list | tuple):
         return ",".join(map(_as_typed, value))

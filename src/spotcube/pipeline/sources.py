@@ -12,7 +12,7 @@ from spotcube.io.genes import match_genes, read_gene_map
 from spotcube.io.inputs import read_counts, read_reference, read_slide
 from spotcube.io.labels import align_truth, match_labels
 from spotcube.io.notes import add_note
-from spotcube.simulate.split import drop_small_types, pair_cells, split_cells
+from spotcube.simulate.split import drop_small_types, pair_cells, split_cells, thin_cells
 from spotcube.simulate.tissue.planes import find_field_key
 
 
@@ -30,9 +30,12 @@ class CellsSource(Source):
     annot: str = slots.CELL_TYPE
     sample_key: str | None = None
     region_key: str | None = None
+    spelling: list[str] = []
+    """Labels that are spelt as in another file."""
 
     def read(self) -> AnnData:
-        return read_reference(**self.model_dump())
+        cells = read_reference(**self.model_dump(exclude={"spelling"}))
+        return _with_labels_as(cells, self.spelling) if self.spelling else cells
 
     def read_large_types(self) -> AnnData:
         cells = self.read()
@@ -87,6 +90,7 @@ class HalvesSource(BaseModel):
     generation: CellsSource | None = None
     gene_map: Path | None = None
     seed: int
+    most_reference_cells: int | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -110,13 +114,17 @@ class HalvesSource(BaseModel):
             raise UserError(f"{(self.generation or self.reference).path}: {error}") from None
         for note in halves.notes:
             add_note(halves.reference, note)
+        if self.most_reference_cells:
+            return thin_cells(halves.reference, self.most_reference_cells, self.seed), halves.generation
         return halves.reference, halves.generation
 
 
 def _respelled(cells: AnnData, model: AnnData, gene_map: dict[str, str] | None = None) -> AnnData:
     """`cells`, with its genes and labels spelt as `model` spells them."""
-    matched = match_genes(model, cells, gene_map)
-    labels = matched.obs[slots.CELL_TYPE].astype(object)
-    spelling = match_labels(labels.dropna().unique(), cell_types(model))
-    matched.obs[slots.CELL_TYPE] = labels.map(spelling).astype("category")
-    return matched
+    return _with_labels_as(match_genes(model, cells, gene_map), cell_types(model))
+
+
+def _with_labels_as(cells: AnnData, types: list[str]) -> AnnData:
+    labels = cells.obs[slots.CELL_TYPE].astype(object)
+    cells.obs[slots.CELL_TYPE] = labels.map(match_labels(labels.dropna().unique(), types)).astype("category")
+    return cells

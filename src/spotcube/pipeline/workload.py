@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from anndata import AnnData
 from pydantic import BaseModel
 
 SLIDES_PER_JOB = 10
@@ -25,6 +26,11 @@ class Slide(BaseModel):
     file: str
     has_truth: bool = True
     has_coordinates: bool = True
+    # What the analyses group slides by.
+    kind: Literal["gold", "silver"] | None = None
+    pattern: str | None = None
+    cells_per_spot: float | None = None
+    size: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,10 @@ class Batch:
     label: str
     reference: Reference
     slides: list[Slide]
+    # The methods' settings, unless the user names a preset.
+    preset: str | None = None
+    # False for the slides' runs with `other_references`, which are not ranked.
+    is_main: bool = True
 
 
 @dataclass
@@ -44,10 +54,13 @@ class Workload:
     caveats: list[str] = field(default_factory=list)
     # Jobs whose PUBLISHED folder goes into the results.
     extras: list[str] = field(default_factory=list)
+    # For each set of genes, a slide or the cells that slides are made of, to check other references against.
+    specimens: dict[tuple[str, ...], AnnData] = field(default_factory=dict)
+    may_merge_batches: bool = True
 
     @property
     def slides(self) -> list[Slide]:
-        return list({slide.name: slide for batch in self.batches for slide in batch.slides}.values())
+        return [slide for batch in self.batches if batch.is_main for slide in batch.slides]
 
 
 def in_chunks(items: Sequence[Item], size: int | None) -> list[Sequence[Item]]:

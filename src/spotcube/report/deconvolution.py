@@ -9,9 +9,18 @@ from matplotlib.figure import Figure
 
 from spotcube.io import slots
 from spotcube.io.datasets import truth_table
+from spotcube.report.analyses import case_study, null, rare_types, stability
 from spotcube.report.blocks import Block, Picture
 from spotcube.report.panels import draw_values
 from spotcube.report.style import figure_style
+
+ANALYSES = (
+    null.analyse,
+    rare_types.analyse,
+    stability.analyse,
+    case_study.analyse_zones,
+    case_study.analyse_composition,
+)
 
 _MOST_TYPES = 8
 _PANEL_INCHES = 1.15

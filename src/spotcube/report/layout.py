@@ -19,5 +19,5 @@ def dataset(name: str) -> str:
     return f"datasets/{name}.h5ad"
 
 
-def result(results_folder: str, dataset_name: str, method: str) -> str:
-    return f"{results_folder}/{dataset_name}/{method}.tsv"
+def result(results_folder: str, dataset_name: str, method: str, other_reference: str | None = None) -> str:
+    return "/".join(filter(None, [results_folder, dataset_name, other_reference, f"{method}.tsv"]))

@@ -42,8 +42,17 @@ class Outcome:
         return self.table(layout.RUNS)
 
     @cached_property
+    def slides(self) -> pd.DataFrame:
+        """What the plan knew of each, by dataset."""
+        return pd.DataFrame(self.run["slides"]).set_index("name")
+
+    @cached_property
     def metrics(self) -> pd.DataFrame:
-        return self.table(layout.METRICS)
+        """Of each slide with its main reference, as they are ranked."""
+        return self.main_rows(self.table(layout.METRICS))
+
+    def main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["reference"] == table["dataset"].map(self.slides["reference"])]
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -57,10 +66,16 @@ class Outcome:
     def slide(self, dataset: str) -> AnnData:
         return read_dataset(self.folder / layout.dataset(dataset))
 
-    def results(self, dataset: str) -> dict[str, pd.DataFrame]:
+    @property
+    def real_methods(self) -> list[str]:
+        controls = [each["name"] for each in self.run["entrants"] if each["implementation"] == "control"]
+        return [name for name in self.methods if name not in controls]
+
+    def results(self, dataset: str, other_reference: str | None = None) -> dict[str, pd.DataFrame]:
         """By method, for those that did not fail on this slide."""
-        paths = {name: self.folder / layout.result(self.run["results_folder"], dataset, name) for name in self.methods}
-        return {name: load_contract(self.task).read_result(path) for name, path in paths.items() if path.exists()}
+        folder, read = self.run["results_folder"], load_contract(self.task).read_result
+        paths = {name: self.folder / layout.result(folder, dataset, name, other_reference) for name in self.methods}
+        return {name: read(path) for name, path in paths.items() if path.exists()}
 
     def table(self, name: str) -> pd.DataFrame:
         """A name such as `007` or `NA` stays text."""

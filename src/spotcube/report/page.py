@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,11 @@ import pandas as pd
 
 from spotcube.io.atomic import write_text
 from spotcube.report import layout, scores, sections
-from spotcube.report.blocks import Picture
+from spotcube.report.analyses.overview import analysis_sections
+from spotcube.report.blocks import Picture, Section
 from spotcube.report.maps import save_figure
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style
-
-_SECTIONS = (
-    scores.ranking_section,
-    scores.scenario_section,
-    sections.maps_section,
-    sections.fidelity_section,
-    sections.inputs_section,
-    sections.provenance_section,
-)
 
 
 def write_report(folder: Path) -> Path:
@@ -44,10 +37,20 @@ def write_report(folder: Path) -> Path:
         task=outcome.task,
         answer=sections.answer(outcome),
         warnings=sections.warnings(outcome),
-        sections=[section for make in _SECTIONS if (section := make(outcome))],
+        sections=list(filter(None, _sections(outcome))),
     )
     write_text(outcome.folder / layout.REPORT, page)
     return outcome.folder / layout.REPORT
+
+
+def _sections(outcome: Outcome) -> Iterator[Section | None]:
+    yield scores.ranking_section(outcome)
+    yield scores.scenario_section(outcome)
+    yield sections.maps_section(outcome)
+    yield from analysis_sections(outcome)
+    yield sections.fidelity_section(outcome)
+    yield sections.inputs_section(outcome)
+    yield sections.provenance_section(outcome)
 
 
 def _cell(value: Any) -> str:

@@ -1,13 +1,12 @@
 """The ranking, and the scores that it comes from."""
 
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from spotcube.report import layout
+from spotcube.report.analyses.base import draw_dots
 from spotcube.report.blocks import Folded, Items, Picture, Section, Table, Text
 from spotcube.report.outcome import Outcome
-from spotcube.report.style import figure_style, type_colours
+from spotcube.report.style import figure_style
 from spotcube.scoring.metric import Scorecard
 
 _MOST_SCENARIOS_DRAWN = 24
@@ -20,7 +19,8 @@ def ranking_section(outcome: Outcome) -> Section | None:
     columns = ["rank", "method", "implementation", "share", *(f"rank_{name}" for name in headline), *headline]
     table = outcome.ranking[[*columns, "AS", "failed_slides"]].rename(columns=lambda name: name.replace("_", " "))
     how = (
-        "In each scenario, methods are ranked by their median over replicates. Those ranks are summed for each metric, "
+        "In each scenario, methods are ranked by their median over replicates, or their mean over a gold "
+        "standard's fields. Those ranks are summed for each metric, "
         "and the overall rank orders the mean of the metrics' ranks. Scores here are means over scenarios."
     )
     meanings = [f"{name}: {_meaning(outcome.card, name)}" for name in headline]
@@ -32,7 +32,7 @@ def ranking_section(outcome: Outcome) -> Section | None:
 def scenario_section(outcome: Outcome) -> Section | None:
     if not outcome.is_scored:
         return None
-    figure = scenario_figure(outcome.metrics, outcome.card, outcome.methods)
+    figure = _scenario_figure(outcome)
     caption = "A dot for each slide, and a line at the median."
     if outcome.metrics["scenario"].nunique() > _MOST_SCENARIOS_DRAWN:
         caption += f" The first {_MOST_SCENARIOS_DRAWN} scenarios are drawn; the table has all."
@@ -42,25 +42,17 @@ def scenario_section(outcome: Outcome) -> Section | None:
     )
 
 
-def scenario_figure(metrics: pd.DataFrame, card: Scorecard, methods: list[str]) -> Figure:
+def _scenario_figure(outcome: Outcome) -> Figure:
     """A row of panels per scenario, and a column per headline metric."""
-    scenarios = list(metrics.groupby("scenario", sort=False))[:_MOST_SCENARIOS_DRAWN]
-    colours = type_colours(methods)
+    card, methods = outcome.card, outcome.methods
+    scenarios = list(outcome.metrics.groupby("scenario", sort=False))[:_MOST_SCENARIOS_DRAWN]
     with figure_style():
         figure = Figure((10, 0.5 + len(scenarios) * (0.45 + 0.19 * len(methods))))
         rows = figure.subplots(len(scenarios), len(card.headline), sharex="col", sharey=True, squeeze=False)
         for panels, (scenario, scores) in zip(rows, scenarios, strict=True):
-            panels[0].set_title(str(scenario), loc="left").set_in_layout(False)
-            panels[-1].set_title(" ")
+            panels[0].set_title(str(scenario), loc="left")
             for axes, name in zip(panels, card.headline, strict=True):
-                for place, method in enumerate(methods):
-                    values = scores.loc[scores["method"] == method, name].dropna()
-                    axes.plot(values, np.full(len(values), place), "o", color=colours[method], alpha=0.7, ms=4.5)
-                    if len(values):
-                        axes.plot(values.median(), place, "|", color="black", ms=11)
-                axes.grid(axis="y", color="#eeeeee")
-        rows[0, 0].set_yticks(range(len(methods)), methods)
-        rows[0, 0].set_ylim(len(methods) - 0.5, -0.5)
+                draw_dots(axes, outcome, scores, name, methods)
         for axes, name in zip(rows[-1], card.headline, strict=True):
             axes.set_xlabel(f"{name} ({_direction(card, name)})")
     return figure

@@ -51,7 +51,7 @@ def warnings(outcome: Outcome) -> list[str]:
 
 def maps_section(outcome: Outcome) -> Section:
     pictures = importlib.import_module(f"spotcube.report.{outcome.task}")
-    firsts = pd.DataFrame(outcome.run["slides"]).drop_duplicates("scenario")["name"]
+    firsts = outcome.slides.drop_duplicates("scenario").index
     blocks: list[Block] = [Text(f"The first slide of each scenario, up to {_MOST_SLIDES_DRAWN}.")]
     for place, name in enumerate(firsts[:_MOST_SLIDES_DRAWN]):
         blocks.append(
@@ -94,9 +94,9 @@ def provenance_section(outcome: Outcome) -> Section:
         cpu=runs["cpu_seconds"].sum(min_count=1)
     )
     entrants = pd.DataFrame(outcome.run["entrants"]).join(table, on="name")
-    entrants["settings"] = [
-        ", ".join(f"{name}={value}" for name, value in each.items()) for each in entrants["settings"]
-    ]
+    entrants["settings"] = entrants["name"].map(
+        runs["settings"].unique().map(lambda sets: "; or ".join(map(_plain, sets)))
+    )
     columns = {"name": "method", "implementation": "implementation", "share": "share", "version": "version"}
     columns |= {"cpu": "CPU seconds", "peak_mb": "peak MB", "settings": "settings"}
     citations = [f"{each['name']}: {each['citation']}" for each in outcome.run["entrants"] if each["citation"]]
@@ -111,3 +111,7 @@ def provenance_section(outcome: Outcome) -> Section:
             Folded("Params", [Items(params)]),
         ],
     )
+
+
+def _plain(settings: str) -> str:
+    return ", ".join(f"{name}={value}" for name, value in json.loads(settings).items())

@@ -83,11 +83,19 @@ def align(truth: pd.DataFrame, prediction: pd.DataFrame) -> tuple[pd.DataFrame, 
         raise UserError("No spot has both counts and cells in its truth, so there is nothing to score.")
     prediction = prediction.reindex(truth.index)
     _check_shares(prediction)
-    unanswered = prediction.isna().any(axis=1) | (prediction.sum(axis=1) <= 0)
-    prediction = prediction.mask(unanswered, 1 / prediction.shape[1], axis=0)
+    unanswered, prediction = _unanswered(prediction), filled(prediction)
     types = truth.columns.union(prediction.columns)
     truth, prediction = (table.reindex(columns=types, fill_value=0.0).astype(float) for table in (truth, prediction))
     return truth, prediction, int(unanswered.sum())
+
+
+def filled(prediction: pd.DataFrame) -> pd.DataFrame:
+    """With a uniform guess for each spot that has no estimate."""
+    return prediction.mask(_unanswered(prediction), 1 / prediction.shape[1], axis=0)
+
+
+def _unanswered(prediction: pd.DataFrame) -> pd.Series:
+    return prediction.isna().any(axis=1) | (prediction.sum(axis=1) <= 0)
 
 
 def merge_types(shares: pd.DataFrame, new_labels: dict[str, str]) -> pd.DataFrame:

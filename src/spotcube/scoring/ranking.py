@@ -3,11 +3,12 @@
 `metrics` has a row per slide and method. A method that failed on a slide has a row of NaN there.
 """
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from spotcube.scoring.metric import Scorecard
 
-SCENARIO_KEYS = ["scenario", "reference"]
 SLIDE_KEYS = ["dataset", "reference"]
 # Medians that agree to this many decimals share a rank, as in Spotless.
 _DECIMALS = 3
@@ -21,13 +22,19 @@ def rank_score(metrics: pd.DataFrame, card: Scorecard) -> pd.Series:
     return (n_methods + 1 - places) / n_methods
 
 
-def scenario_scores(metrics: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
-    """Per scenario and method: the median of each headline metric, its rank, and on how many slides it failed."""
-    headline = list(card.headline)
-    groups = metrics.assign(failed=_failed(metrics, card)).groupby([*SCENARIO_KEYS, "method"], sort=False)
-    table = groups[headline].median().assign(failed=groups["failed"].sum()).reset_index()
+def scenario_scores(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str] = ()) -> pd.DataFrame:
+    """Per scenario and method: the median of each headline metric, its rank, and on how many slides it failed.
 
-    scenarios = [table[key] for key in SCENARIO_KEYS]
+    The scenarios in `gold` take the mean over their fields instead, as in Spotless.
+    """
+    headline = list(card.headline)
+    groups = metrics.assign(failed=_failed(metrics, card)).groupby(["scenario", "method"], sort=False)
+    table = groups[headline].median().assign(failed=groups["failed"].sum())
+    averaged = table.index.get_level_values("scenario").isin(list(gold))
+    table.loc[averaged, headline] = groups[headline].mean()[averaged]
+    table = table.reset_index()
+
+    scenarios = table["scenario"]
     failed = table["failed"] > 0
     losses = _losses(table, card, card.headline).round(_DECIMALS).mask(failed, axis=0)
     ranks = losses.groupby(scenarios).rank(method="dense")
@@ -38,9 +45,9 @@ def scenario_scores(metrics: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
     return table
 
 
-def rank_methods(metrics: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
+def rank_methods(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str] = ()) -> pd.DataFrame:
     """One row per method, best first. Scenario ranks are summed per metric; `rank` orders the mean of those ranks."""
-    methods = scenario_scores(metrics, card).groupby("method")
+    methods = scenario_scores(metrics, card, gold).groupby("method")
     sums = methods[[f"rank_{name}" for name in card.headline]].sum(min_count=1)
     ranks = sums.rank(method="min").astype("Int64")
     table = pd.concat(

@@ -80,6 +80,14 @@ def pair_cells(reference: AnnData, generation: AnnData) -> Halves:
     return Halves(without_types(reference, dropped), without_types(generation, dropped), notes)
 
 
+def thin_cells(cells: AnnData, most: int, seed: int) -> AnnData:
+    """About `most` cells at random, with the types in proportion, though none falls under MIN_CELLS."""
+    shuffled = _labels(cells).reset_index(drop=True).sample(frac=1, random_state=derive_seed(seed, "thin"))
+    by_type = shuffled.groupby(shuffled)
+    allowed = (by_type.transform("size") * most / cells.n_obs).round().clip(lower=MIN_CELLS)
+    return cells[(by_type.cumcount() < allowed).sort_index().to_numpy()].copy()
+
+
 def shared_cells(cells: AnnData, others: AnnData) -> np.ndarray:
     """Which of `cells` are among `others`. Counts decide, since ids get renamed and barcodes recur between samples."""
     genes = cells.var_names.intersection(others.var_names)

@@ -1,26 +1,32 @@
-"""`run_dataset`: the user's slides against the user's reference."""
+"""`run_dataset`: the user's slides against the user's reference. Other modes that read files build on it."""
 
 import re
-from collections import Counter
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from anndata import AnnData
 
-from spotcube.errors import Problems, UserError, listing
-from spotcube.io import slots
-from spotcube.io.datasets import cell_types, truth_table
+from spotcube.errors import Problems, UserError
+from spotcube.io.datasets import cell_types
 from spotcube.io.genes import read_gene_map
 from spotcube.io.inputs import dataset_name
 from spotcube.io.summary import summarise
-from spotcube.methods.fitting import Pair, pair_up
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
+from spotcube.pipeline.slide_checks import check_slide, known_faults
 from spotcube.pipeline.sources import CellsSource, SlideSource
 from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
-from spotcube.pipeline.tasks import TASKS
-from spotcube.pipeline.workload import Batch, Reference, Slide, Workload, in_chunks
+from spotcube.pipeline.workload import Batch, Reference, Workload, in_chunks
 
 _REPLICATE = re.compile(r"(.+)_(?:rep|fov)(\d+)")
+
+
+@dataclass(frozen=True)
+class PlannedReference:
+    planned: Reference
+    cells: AnnData
+    gene_map: dict[str, str] | None
 
 
 def reference_source(params: Params) -> CellsSource:
@@ -35,96 +41,69 @@ def reference_source(params: Params) -> CellsSource:
 
 
 def plan_run_dataset(params: Params, jobs: JobList) -> Workload:
+    workload, problems = Workload(), Problems()
     slides = [
         SlideSource(path=path, metadata=params.sp_metadata, counts_layer=params.sp_counts_layer)
         for path in params.sp_input
     ]
-    workload = Workload()
-    add_given(workload, reference_source(params), slides, params, jobs)
+    with problems.gather():
+        reference = add_reference(workload, reference_source(params), params, jobs)
+    if problems.found:
+        # The slides may have mistakes of their own.
+        for slide in slides:
+            with problems.gather():
+                slide.read([])
+        problems.raise_any()
+    add_slides(workload, reference, slides, params, jobs)
     return workload
 
 
-def add_given(
-    workload: Workload, source: CellsSource, slide_sources: list[SlideSource], params: Params, jobs: JobList
-) -> None:
-    """Check a reference and its slides, and add the jobs that prepare them."""
-    problems = Problems()
-    _check_names([slide.path for slide in slide_sources], problems)
-    cells, gene_map = None, None
-    with problems.gather():
-        gene_map = read_gene_map(params.gene_map) if params.gene_map else None
-        cells = source.read_large_types()
-        workload.summaries.append(summarise(cells, "reference") | {"name": dataset_name(source.path)})
-    types = cell_types(cells) if cells is not None else []
+def add_reference(
+    workload: Workload, source: CellsSource, params: Params, jobs: JobList, role: str = "reference"
+) -> PlannedReference:
+    gene_map = read_gene_map(params.gene_map) if params.gene_map else None
+    cells, name = source.read_large_types(), dataset_name(source.path)
+    workload.summaries.append(summarise(cells, role) | {"name": name})
+    stage = PrepareReference(source=source, gene_map=params.gene_map)
+    job = jobs.add(stage, name, files=[*source.files, *filter(None, [params.gene_map])])
+    planned = Reference(
+        name=name,
+        file=f"{job}/{REFERENCE}",
+        types=cell_types(cells),
+        gene_map=f"{job}/{GENE_MAP}" if gene_map else None,
+    )
+    return PlannedReference(planned, cells, gene_map)
 
-    checked = []
-    for slide_source in slide_sources:
+
+def add_slides(
+    workload: Workload,
+    reference: PlannedReference,
+    sources: list[SlideSource],
+    params: Params,
+    jobs: JobList,
+    about: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+) -> None:
+    """Check the slides against the reference and plan their preparation. `about` overrides what their names say."""
+    problems, checked = Problems(), []
+    for source in sources:
+        name = dataset_name(source.path)
+        scenario, replicate = numbered.groups() if (numbered := _REPLICATE.fullmatch(name)) else (name, 1)
+        facts = {"name": name, "scenario": scenario, "replicate": replicate, **(about or {})}
         with problems.gather():
-            slide = slide_source.read(types)
-            if cells is not None:
-                checked.append(_check_slide(slide, slide_source.path, cells, gene_map, params, workload))
+            slide = source.read(reference.planned.types)
+            try:
+                checked.append(
+                    (source, check_slide(slide, facts, reference.cells, reference.gene_map, params, workload))
+                )
+            except UserError as error:
+                raise UserError(f"{source.path}: {error}") from None
+            workload.caveats += known_faults(source.path)
     problems.raise_any()
 
-    stage = PrepareReference(source=source, gene_map=params.gene_map)
-    name = dataset_name(source.path)
-    job = jobs.add(stage, name, files=[*source.files, *filter(None, [params.gene_map])])
-    reference = Reference(
-        name=name, file=f"{job}/{REFERENCE}", types=types, gene_map=f"{job}/{GENE_MAP}" if gene_map else None
-    )
-    for chunk in in_chunks(list(zip(slide_sources, checked, strict=True)), params.slides_per_job):
-        sources = {slide.name: slide_source for slide_source, slide in chunk}
+    for chunk in in_chunks(checked, params.slides_per_job):
         label = chunk[0][1].name
-        files = [file for slide_source in sources.values() for file in slide_source.files]
-        job = jobs.add(PrepareSlides(sources=sources, types=types), label, files=files)
+        stage = PrepareSlides(sources={slide.name: source for source, slide in chunk}, types=reference.planned.types)
+        job = jobs.add(stage, label, files=[file for source, _ in chunk for file in source.files])
         slides = [slide.model_copy(update={"file": f"{job}/{slide.name}.h5ad"}) for _, slide in chunk]
-        workload.batches.append(Batch(label, reference, slides))
-
-
-def _check_names(paths: list[Path], problems: Problems) -> None:
-    for name, count in Counter(dataset_name(path).lower() for path in paths).items():
-        if count > 1:
-            clashing = listing(path for path in paths if dataset_name(path).lower() == name)
-            problems.add(
-                f"sp_input: {clashing} have one name, so their results would overwrite one another. Rename them."
-            )
-
-
-def _check_slide(
-    slide: AnnData, path: Path, cells: AnnData, gene_map: dict[str, str] | None, params: Params, workload: Workload
-) -> Slide:
-    name = dataset_name(path)
-    try:
-        pair = pair_up(cells, slide, gene_map)
-        scored = not params.skip_metrics and TASKS[params.task].scoring.has_truth(slide)
-        if scored:
-            workload.caveats += _doubts_about_truth(name, slide, pair)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
-    workload.summaries.append(summarise(pair.slide, "slide") | {"name": name, "shared_genes": len(pair.genes)})
-    scenario, replicate = numbered.groups() if (numbered := _REPLICATE.fullmatch(name)) else (name, 1)
-    return Slide(
-        name=name,
-        scenario=scenario,
-        replicate=int(replicate),
-        file="",
-        has_truth=scored,
-        has_coordinates=slots.SPATIAL in slide.obsm,
-    )
-
-
-def _doubts_about_truth(name: str, slide: AnnData, pair: Pair) -> list[str]:
-    if (truth := truth_table(slide)) is None:
-        return []
-    doubts = []
-    present, known = truth.columns[truth.sum() > 0], cell_types(pair.reference)
-    if not present.isin(known).any():
-        raise UserError(
-            f"none of its true cell types ({listing(present, 4)}) is in the reference ({listing(known, 4)}). "
-            "Check annot, or set skip_metrics."
-        )
-    if unknown := [label for label in present if label not in (*known, pair.missing_type)]:
-        doubts.append(f"{name} holds types that the reference lacks, and no method can find: {listing(unknown)}.")
-    members = slide.uns.get("spot_cells")
-    if members is not None and "cell" in members and members["cell"].isin(pair.reference.obs_names).any():
-        doubts.append(f"{name} was made from cells whose ids are in the reference, which flatters every method.")
-    return doubts
+        workload.batches.append(Batch(label, reference.planned, slides, preset))

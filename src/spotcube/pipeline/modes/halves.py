@@ -16,7 +16,6 @@ from spotcube.pipeline.workload import Reference, Workload
 @dataclass(frozen=True)
 class PlannedHalves:
     reference: Reference
-    reference_cells: AnnData
     generation_file: str
     generation_cells: AnnData
 
@@ -30,6 +29,7 @@ def add_halves(workload: Workload, source: HalvesSource, jobs: JobList) -> Plann
         summarise(reference, "reference") | {"name": name},
         summarise(generation, "cells to simulate from") | {"name": second_name, "shared_genes": shared_genes},
     ]
+    workload.specimens[tuple(generation.var_names)] = generation
     job = jobs.add(PrepareHalves(source=source), name, files=source.files)
     planned = Reference(name=name, file=f"{job}/{REFERENCE}", types=cell_types(reference))
-    return PlannedHalves(planned, reference, f"{job}/{GENERATION}", generation)
+    return PlannedHalves(planned, f"{job}/{GENERATION}", generation)

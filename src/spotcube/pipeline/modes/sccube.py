@@ -11,7 +11,8 @@ from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.jobs import PUBLISHED
 from spotcube.pipeline.modes.given import reference_source
 from spotcube.pipeline.modes.halves import PlannedHalves, add_halves
-from spotcube.pipeline.params import Params, SccubeParams
+from spotcube.pipeline.params import Params
+from spotcube.pipeline.slide_params import SccubeParams
 from spotcube.pipeline.sources import CellsSource, HalvesSource, SectionSource
 from spotcube.pipeline.stages.fidelity import Fidelity
 from spotcube.pipeline.stages.prepare import SECTION, PrepareSection
@@ -74,7 +75,10 @@ def plan_sccube(params: Params, jobs: JobList) -> Workload:
         )
         job = jobs.add(simulation, f"tissue {replicate}")
         for scenario, name in names.items():
-            slides[scenario].append(Slide(name=name, scenario=scenario, replicate=replicate, file=f"{job}/{name}.h5ad"))
+            file, size = f"{job}/{name}.h5ad", scenarios[scenario].get("cells_per_spot")
+            slides[scenario].append(
+                Slide(name=name, scenario=scenario, replicate=replicate, file=file, cells_per_spot=size)
+            )
     for scenario, replicates in slides.items():
         for chunk in in_chunks(replicates, params.slides_per_job):
             label = f"{scenario} {chunk[0].replicate}-{chunk[-1].replicate}"

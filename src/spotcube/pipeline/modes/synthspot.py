@@ -29,7 +29,14 @@ def plan_synthspot(params: Params, jobs: JobList) -> Workload:
             job = jobs.add(stage, label)
             names = {replicate: options.slide_name(pattern, replicate) for replicate in replicates}
             slides = [
-                Slide(name=name, scenario=pattern, replicate=replicate, file=f"{job}/{name}.h5ad")
+                Slide(
+                    name=name,
+                    scenario=pattern,
+                    replicate=replicate,
+                    file=f"{job}/{name}.h5ad",
+                    kind="silver",
+                    pattern=pattern,
+                )
                 for replicate, name in names.items()
             ]
             workload.batches.append(Batch(label, halves.reference, slides))

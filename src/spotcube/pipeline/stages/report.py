@@ -18,10 +18,10 @@ from spotcube.pipeline.publish import publishing
 from spotcube.pipeline.records import read_record, result_path
 from spotcube.pipeline.stages.score import SCORES
 from spotcube.pipeline.tasks import TASKS
-from spotcube.pipeline.workload import Slide
+from spotcube.pipeline.workload import Reference, Slide
 from spotcube.report import layout
 from spotcube.report.page import write_report
-from spotcube.scoring.ranking import rank_methods, rank_score, scenario_scores
+from spotcube.scoring.ranking import SLIDE_KEYS, rank_methods, rank_score, scenario_scores
 
 _KEYS = ["task", "dataset", "scenario", "replicate", "reference", "method"]
 
@@ -31,12 +31,13 @@ class Entry(BaseModel):
     implementation: str
     share: str
     citation: str
-    settings: dict[str, Any]
 
 
 class Results(BaseModel):
-    reference: str
+    reference: Reference
+    is_main: bool
     slides: list[Slide]
+    settings: dict[str, dict[str, Any]]
     jobs: dict[str, dict[str, str]]
     """By entrant and dataset."""
 
@@ -52,6 +53,8 @@ class Report(Stage):
     extras: list[str]
     summaries: list[dict[str, Any]]
     caveats: list[str]
+    new_labels: dict[str, str]
+    expected: dict[str, Any]
 
     def run(self, place: Place) -> None:
         with publishing(self.outdir, last=layout.REPORT) as folder:
@@ -66,7 +69,7 @@ class Report(Stage):
             write_report(folder)
         failures = runs[runs["status"] == "failed"].groupby("method", sort=False)["message"]
         lines = [
-            f"{method} failed on {len(messages)} of {runs['dataset'].nunique()} slides: {messages.iloc[0]}"
+            f"{method} failed on {len(messages)} of {len(runs) // len(self.entrants)} slides: {messages.iloc[0]}"
             for method, messages in failures
         ]
         write_text(place.output / CLOSING, "\n".join([*lines, f"Report: {self.outdir / layout.REPORT}"]))
@@ -74,13 +77,15 @@ class Report(Stage):
     def _gather_results(self, place: Place, folder: Path) -> pd.DataFrame:
         rows = []
         for results in self.results:
+            other = None if results.is_main else results.reference.name
             for slide in results.slides:
-                _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
+                if results.is_main:
+                    _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
                 for entrant in self.entrants:
                     job_folder = place.inputs / results.jobs[entrant.name][slide.name]
                     record = read_record(job_folder, slide.name)
                     if record.status == "ok":
-                        target = layout.result(TASKS[self.task].results_folder, slide.name, entrant.name)
+                        target = layout.result(TASKS[self.task].results_folder, slide.name, entrant.name, other)
                         _copy(result_path(job_folder, slide.name), folder / target)
                     rows.append(
                         {
@@ -89,10 +94,10 @@ class Report(Stage):
                             **record.model_dump(include={"status", "message"}),
                             "implementation": entrant.implementation,
                             "version": record.version,
-                            "settings": json.dumps(entrant.settings),
+                            "settings": json.dumps(results.settings[entrant.name]),
                             **record.model_dump(include={"cpu_seconds", "peak_mb"}),
                             "share": entrant.share,
-                            "reference": results.reference,
+                            "reference": results.reference.name,
                         }
                     )
         return (
@@ -109,24 +114,38 @@ class Report(Stage):
         metrics["AS"] = rank_score(metrics, card)
         metrics = metrics.join(rows.drop(columns=metrics.columns, errors="ignore").astype("Int64"))
         labels = pd.DataFrame([entrant.model_dump() for entrant in self.entrants]).set_index("name")
+        slides = pd.DataFrame(self._slides())
+        main = metrics.merge(slides.rename(columns={"name": "dataset"})[SLIDE_KEYS])
+        gold = set(slides.loc[slides["kind"] == "gold", "scenario"])
         tables = {
             layout.METRICS: metrics,
-            layout.SCENARIOS: scenario_scores(metrics, card),
-            layout.RANKING: rank_methods(metrics, card),
+            layout.SCENARIOS: scenario_scores(main, card, gold),
+            layout.RANKING: rank_methods(main, card, gold),
         }
         for name, table in tables.items():
             table = table.join(labels[["implementation", "share"]], on="method")
             write_table(table.assign(task=self.task)[list(dict.fromkeys(["task", *table.columns]))], folder / name)
 
+    def _slides(self) -> list[dict[str, Any]]:
+        return [
+            slide.model_dump(mode="json", exclude={"file"}) | {"reference": results.reference.name}
+            for results in self.results
+            if results.is_main
+            for slide in results.slides
+        ]
+
     def _describe_run(self, folder: Path) -> None:
         versions = {"spotcube": __version__, "python": platform.python_version()}
         versions |= {package: importlib.metadata.version(package) for package in NUMERIC_PACKAGES}
-        slides = {slide.name: slide for results in self.results for slide in results.slides}
         run = {
             "format_version": layout.FORMAT_VERSION,
             "results_folder": TASKS[self.task].results_folder,
-            **self.model_dump(mode="json", include={"task", "entrants", "summaries", "caveats"}),
-            "slides": [slide.model_dump(exclude={"file"}) for slide in slides.values()],
+            **self.model_dump(
+                mode="json", include={"task", "entrants", "summaries", "caveats", "new_labels", "expected"}
+            ),
+            "slides": self._slides(),
+            "types": {results.reference.name: results.reference.types for results in self.results},
+            "other_references": list(dict.fromkeys(each.reference.name for each in self.results if not each.is_main)),
         }
         for name, content in {layout.RUN: run, layout.PARAMS: self.params, layout.VERSIONS: versions}.items():
             write_text(folder / name, json.dumps(content, indent=2, ensure_ascii=False) + "\n")

@@ -63,7 +63,7 @@ def simulate_slide(
 
     slide = _lay_out(counts, regions, cells.var)
     _record_truth(slide, membership, cells, codes, priors.columns)
-    slide.uns["region_priors"] = priors.to_numpy(copy=True)
+    slide.uns[slots.REGION_PRIORS] = priors.to_numpy(copy=True)
     record = {"simulator": "synthspot", "scenario": pattern, "replicate": replicate, "roles": design.roles}
     stamp(slide, record | options.model_dump(mode="json", exclude={"type", "reps"}), seed)
     return slide
@@ -134,4 +134,4 @@ def _record_truth(
     set_truth(slide, shares(np.ones(len(cell))), shares(depth(cells)[cell]))
     slide.obs["n_cells"] = np.bincount(spot, minlength=slide.n_obs)
     members = {"spot": slide.obs_names[spot], "cell": cells.obs_names[cell], slots.CELL_TYPE: types[codes[cell]]}
-    slide.uns["spot_cells"] = pd.DataFrame({name: pd.Categorical(values) for name, values in members.items()})
+    slide.uns[slots.SPOT_CELLS] = pd.DataFrame({name: pd.Categorical(values) for name, values in members.items()})

@@ -1,0 +1,7 @@
+# Spotless' stability: slides of cerebellum cells, with their own reference and with one of nuclei. For the reverse,
+# run silver_standard_3 with silver_standard_2_cerebellum_cell.rds; for the cortex, silver_standard_1 with a 10x reference.
+mode: run_standard
+standard: silver_standard_2
+standards_dir: spotless/standards
+other_references: spotless/standards/reference/silver_standard_3_cerebellum_nucleus.rds
+methods: all

@@ -1,0 +1,30 @@
+"""The params that say what is known of a real tissue."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from spotcube.options import Options
+from spotcube.pipeline.param_types import File, Text
+
+
+def _as_list(value: Any) -> Any:
+    """Not split at commas, which labels may hold."""
+    return value if isinstance(value, list) else [value]
+
+
+class ExpectedParams(Options):
+    zone_key: Text = None
+    """The slides' column of annotated zones."""
+    zones: dict[str, Annotated[list[str], BeforeValidator(_as_list)]] = Field(default_factory=dict)
+    """By zone, the cell type or types that belong there and in none of the other zones listed."""
+    composition: File = None
+    """A table of samples by cell types, with the numbers or shares of cells that the tissue is known to hold."""
+
+    @model_validator(mode="after")
+    def _zones_can_be_scored(self) -> Self:
+        if bool(self.zone_key) != bool(self.zones):
+            raise ValueError("zone_key and zones go together.")
+        if self.zones and len({frozenset(labels) for labels in self.zones.values()}) < 2:
+            raise ValueError("zones needs two zones that differ in their types; an empty list means none of them.")
+        return self

@@ -1,0 +1,50 @@
+"""The kinds of value that params take: optional text, and paths that must exist."""
+
+import glob
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from spotcube.errors import suggest
+
+
+def _unset(value: Any) -> Any:
+    """Spotless writes `none` or `false` for a param that is not in use."""
+    return None if value is False or str(value).lower() in ("none", "false", "null", "") else value
+
+
+def _absolute(value: Any) -> Path:
+    if isinstance(value, bool | Mapping | list) or not str(value):
+        raise ValueError(f"expected one path; got {value!r}.")
+    return Path(str(value)).expanduser().absolute()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        neighbours = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = suggest(path.name, neighbours)
+        raise ValueError(f"{path} does not exist. {hint if hint.startswith('Did') else 'Check the path.'}")
+    return path
+
+
+def _expand(value: Any) -> list[Path]:
+    """Paths and globs, as a list or joined by commas. A name that exists is never taken for either."""
+    if isinstance(value, list | tuple):
+        return list(dict.fromkeys(path for item in value for path in _expand(item)))
+    if (path := _absolute(value)).exists():
+        return [path]
+    if "," in str(value):
+        return _expand([part.strip() for part in str(value).split(",") if part.strip()])
+    matches = sorted(glob.glob(str(Path(str(value)).expanduser()), recursive=True))  # noqa: PTH207
+    if not matches and any(sign in str(value) for sign in "*?["):
+        raise ValueError(f"no file matches {value}.")
+    return [_absolute(match) for match in matches] or [_existing(path)]
+
+
+Unset = BeforeValidator(_unset)
+Text = Annotated[str | None, Unset]
+AbsolutePath = Annotated[Path, BeforeValidator(_absolute)]
+File = Annotated[Annotated[AbsolutePath, AfterValidator(_existing)] | None, Unset]
+Files = Annotated[list[Path], BeforeValidator(_expand)]

@@ -1,0 +1,59 @@
+"""Bin a real section into gold-standard slides, each with its reference."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from anndata import AnnData
+
+from spotcube.errors import UserError
+from spotcube.io import slots
+from spotcube.io.datasets import write_dataset
+from spotcube.io.inputs import dataset_name, read_counts
+from spotcube.io.labels import align_truth
+from spotcube.io.notes import add_note
+from spotcube.pipeline.jobs import Place, Stage
+from spotcube.pipeline.sources import CellsSource
+from spotcube.simulate.gold import as_reference, bin_fields
+from spotcube.simulate.sccube_options import SimulationOptions
+from spotcube.simulate.split import drop_small_types
+
+
+class BinSection(Stage):
+    phase = "prepare"
+    source: CellsSource
+    options: dict[str, Any]
+    reference: Literal["held_out", "all_cells"] | list[str]
+    """Which of the section's cells, or else the cell types of a separate reference."""
+    seed: int
+
+    def run(self, place: Place) -> None:
+        for name, slide, reference_name, cells in self.standards():
+            write_dataset(slide, place.output / "slides" / f"{name}.h5ad")
+            if cells is not None and not (path := place.output / f"{reference_name}.h5ad").exists():
+                write_dataset(cells, path)
+
+    def standards(self) -> Iterator[tuple[str, AnnData, str, AnnData | None]]:
+        """Each slide and its reference, with their names."""
+        section, stem = read_counts(**self.source.model_dump(exclude={"spelling"})), dataset_name(self.source.path)
+        labelled = section.obs[slots.CELL_TYPE].notna().to_numpy()
+        if not labelled.all():
+            section = section[labelled].copy()
+        try:
+            for field in bin_fields(section, SimulationOptions.parse(self.options), self.seed):
+                name = f"{stem}_fov{field.name}" if field.name else stem
+                if not labelled.all():
+                    add_note(
+                        field.slide, f"{(~labelled).sum():,} cells of the section have no label, and are in no spot."
+                    )
+                if isinstance(self.reference, list):
+                    align_truth(field.slide, self.reference)
+                    yield name, field.slide, "", None
+                    continue
+                whole = self.reference == "all_cells"
+                cells, notes = drop_small_types(as_reference(section, np.full(section.n_obs, whole) | field.held_out))
+                for note in notes:
+                    add_note(cells, note)
+                yield name, field.slide, f"{stem}_all_cells" if whole else f"outside_{name}", cells
+        except UserError as error:
+            raise UserError(f"{self.source.path}: {error}") from None

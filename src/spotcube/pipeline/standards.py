@@ -1,0 +1,74 @@
+"""Spotless' standards by name, and where their files lie in its archive."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from spotcube.errors import Problems, UserError, suggest
+from spotcube.simulate.synthspot.names import PATTERNS
+
+_TISSUES = ("brain_cortex", "cerebellum_cell", "cerebellum_nucleus", "hippocampus", "kidney", "scc_p5", "melanoma")
+
+
+@dataclass(frozen=True)
+class Standard:
+    name: str
+    kind: Literal["gold", "silver"]
+    reference: str
+    folder: str
+    pattern: str | None = None
+    sample_key: str | None = None
+
+    def locate(self, root: Path) -> tuple[Path, list[Path]]:
+        """The reference and the slides. `root` may also be the folder that the archive was unpacked in."""
+        root = root / "standards" if (root / "standards/reference").is_dir() else root
+        references, slides = _files(root / "reference", self.reference), _files(root / self.folder, "*")
+        if not references or not slides:
+            lacking = f"{self.folder}/*.rds" if references else f"reference/{self.reference}.rds"
+            raise UserError(
+                f"{self.name}: there is no {root / lacking}. Check standards_dir, or run: spotcube fetch standards"
+            )
+        return references[0], slides
+
+
+def _files(folder: Path, stem: str) -> list[Path]:
+    """In the order of their numbers. Spotless keeps its files as .rds, and some also as .h5ad."""
+    found = list(folder.glob(f"{stem}.rds")) or list(folder.glob(f"{stem}.h5ad"))
+    return sorted(found, key=lambda path: (len(path.name), path.name))
+
+
+def _all_standards() -> list[Standard]:
+    standards = [Standard(name, "gold", name, name) for name in ("gold_standard_1", "gold_standard_2")]
+    for name, n_types in {"gold_standard_3": 12, "gold_standard_3_19celltypes": 19}.items():
+        standards.append(
+            Standard(name, "gold", f"gold_standard_3_{n_types}celltypes", "gold_standard_3", None, "donor")
+        )
+    for number, tissue in enumerate(_TISSUES, 1):
+        # Only the cortex has real regions, which the tenth and eleventh patterns need.
+        for index, pattern in enumerate(PATTERNS[: 11 if number == 1 else 9], 1):
+            name = f"silver_standard_{number}-{index}"
+            standards.append(Standard(name, "silver", f"silver_standard_{number}_{tissue}", name, pattern))
+    return standards
+
+
+STANDARDS = {standard.name: standard for standard in _all_standards()}
+
+
+def resolve_standards(names: list[str]) -> list[Standard]:
+    """`silver_standard_D` stands for that tissue's nine artificial patterns."""
+    problems, chosen = Problems(), {}
+    for name in map(str.lower, names):
+        parts = [f"{name}-{index}" for index in range(1, 10)] if re.fullmatch(r"silver_standard_\d", name) else [name]
+        if parts[0] in STANDARDS:
+            chosen |= {part: STANDARDS[part] for part in parts}
+        else:
+            known = [*(f"silver_standard_{number}" for number in range(1, len(_TISSUES) + 1)), *STANDARDS]
+            problems.add(f"standard: there is no '{name}'. {suggest(name, known)}")
+    if {"gold_standard_3", "gold_standard_3_19celltypes"} <= set(chosen):
+        problems.add(
+            "standard: the two forms of gold_standard_3 share their slide. Run one, with the other's "
+            "reference as other_references."
+        )
+    problems.raise_any()
+    return list(chosen.values())
