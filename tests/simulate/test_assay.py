@@ -81,7 +81,7 @@ def test_beads_lie_at_random_and_do_not_overlap():
     assert len(np.unique(slide.obsm["spatial"][:, 0].round(6))) > slide.n_obs / 2
 
 
-@pytest.mark.parametrize("wanted", [None, 1, 2.3, 100])
+@pytest.mark.parametrize("wanted", [None, *(pytest.param(size, marks=pytest.mark.slow) for size in (1, 2.3, 100))])
 @pytest.mark.parametrize(("platform", "typical"), [("visium", 10.5), ("st", 34), ("slideseq", 2.3)])
 def test_mean_cells_per_spot_is_as_asked_with_and_without_holes(platform, typical, wanted):
     x, y = TISSUE.obsm["spatial"].T
@@ -105,6 +105,7 @@ def test_mean_cells_per_spot_is_as_asked_on_real_sections(name):
                 assert slide.obs.n_cells.mean() == pytest.approx(wanted, rel=0.1)
 
 
+@pytest.mark.slow
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.sampled_from(SPOTS), st.floats(1, 30), st.floats(1e-3, 1e3), st.floats(-1e4, 1e4), st.floats(0.05, 1))
 def test_spots_do_not_depend_on_the_units_or_the_shape_of_the_section(platform, wanted, scale, shift, squeeze):

@@ -33,23 +33,23 @@ class AssayOptions(Options):
     """A spot's diameter in the tissue's units, in place of `cells_per_spot`."""
     pitch: PositiveFloat | None = None
     """The distance between neighbouring spots' centres, in place of `cells_per_spot`."""
-    spots_across: int | None = Field(None, ge=1, le=10_000)
+    spots_across: int | None = Field(default=None, ge=1, le=10_000)
     """Spots along the tissue's longer side, in place of `cells_per_spot`."""
     centres: list[Point] = Field(default_factory=list)
     """The x and y of each disc, in place of the platform's arrangement; the same in each field. Needs `diameter`."""
     field_key: str | None = None
     """The column that names each cell's field of view, where coordinates are local to fields."""
-    subspots: int = Field(3, ge=2, le=100)
+    subspots: int = Field(default=3, ge=2, le=100)
     """Fine bins along each side of a coarse one, in a pair of grids."""
     panel: Panel = "variable"
     """How `imaging` chooses its genes."""
-    n_genes: int = Field(200, ge=1)
+    n_genes: int = Field(default=200, ge=1)
     """The size of that panel."""
     genes: CommaList[str] = Field(default_factory=list)
     """The genes that `imaging` measures, in place of `panel`."""
     depth: PositiveFloat | None = None
     """Mean counts per spot, or per cell for `imaging`. By default what the cells have."""
-    platform_effect: float = Field(0.0, ge=0, le=5)
+    platform_effect: float = Field(default=0.0, ge=0, le=5)
     """The standard deviation of each gene's log2 capture efficiency."""
     ambient: Share = 0.0
     """The share of each spot's counts that is replaced by draws from the whole slide's RNA."""

@@ -62,7 +62,7 @@ class Filling(Options):
     """The share of the region's cells that are of the main type."""
     infiltration: Weights = Field(default_factory=dict)
     """The other cells' types and relative shares. By default all other types, in the tissue's proportions."""
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     """The region's name. By default its shape and number; regions may share a name."""
 
     @model_validator(mode="after")
@@ -156,9 +156,9 @@ class TissueOptions(Options):
     """The types to use and their relative shares, such as `A=3,B=1`. By default those of the source."""
     delta: PositiveFloat = 25.0
     """The random field's length scale, in grid squares; larger gives more connected regions."""
-    lambda_: Share = Field(0.75, alias="lambda")
+    lambda_: Share = Field(default=0.75, alias="lambda")
     """The share of cells that stay in their pattern; the others swap places at random."""
-    grid: int = Field(30, ge=2, le=1000)
+    grid: int = Field(default=30, ge=2, le=1000)
     """Squares along each side of the random field."""
     patterned: CommaList[str] | None = None
     """The types with a pattern of their own. By default all that are not in `shared` or `subtypes`."""
@@ -170,7 +170,7 @@ class TissueOptions(Options):
     """Scatter the types without a pattern over the whole tissue, not over what the patterns leave."""
     pattern: Annotated[str, AfterValidator(full_name)] = "artificial_diverse_overlap"
     """The synthspot pattern that gives the regions of an `abundance` tissue their types."""
-    n_regions: int | None = Field(None, ge=1)
+    n_regions: int | None = Field(default=None, ge=1)
     """The regions of an artificial pattern. By default 5, or one fewer than the types."""
     arrangement: Literal["field", "stripes", "patches"] = "field"
     """How those regions lie: along a random field, as parallel stripes, or as one compact patch each."""
@@ -182,9 +182,9 @@ class TissueOptions(Options):
     """The labels that play its stroma. By default all the others."""
     layers: list[Layer] = Field(default_factory=list)
     """Clusters, rings and vessels, each drawn over those before it."""
-    dimensions: int = Field(2, ge=2, le=3)
+    dimensions: int = Field(default=2, ge=2, le=3)
     """2 for a section, 3 for a block."""
-    slices: int = Field(5, ge=1)
+    slices: int = Field(default=5, ge=1)
     """The slices that a block is cut into; each is assayed by itself."""
     slice_axis: Literal["x", "y", "z"] = "z"
     """The axis along which slices follow one another."""

@@ -8,7 +8,8 @@ from scipy import sparse
 
 def stack_rows(parts: Iterable[sparse.csr_matrix], n_columns: int, dtype: type) -> sparse.csr_matrix:
     """As `sparse.vstack`, but the result grows in place, so each part can be freed before the next is made."""
-    values, columns = np.empty(0, dtype), np.empty(0, np.int32)
+    values: np.ndarray = np.empty(0, dtype)
+    columns = np.empty(0, np.int32)
     lengths = [np.zeros(1, np.int64)]
     for part in parts:
         for array, more in ((values, part.data), (columns, part.indices)):
