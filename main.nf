@@ -7,6 +7,6 @@ workflow {
         println(file("${projectDir}/docs/params.md").text)
     }
     else {
-        BENCHMARK(params.findAll { name, _value -> name != 'help' })
+        BENCHMARK()
     }
 }

@@ -1,5 +1,10 @@
-include { failedFolders   } from './failures'
-include { PLAN            } from './plan'
+// Nextflow 25.04's strict parser fails if a module that has includes is itself included from two files.
+include { launchProblems ; refusal     } from './checks'
+include { failedFolders                } from './failures'
+include { absolutePath ; givenParams   } from './given'
+include { softwareProblems ; usesConda } from './software'
+
+include { JOB as PLAN     } from './job'
 include { JOB as PREPARE  } from './job'
 include { JOB as TRAIN    } from './job'
 include { JOB as SIMULATE } from './job'
@@ -12,46 +17,58 @@ include { JOB as REPORT   } from './job'
 
 // Runs the plan's jobs phase by phase. What passes between phases is the list of jobs, and the folders made so far.
 workflow BENCHMARK {
-    take:
-    given
+    // The plan checks every param and input, and lists the jobs. Their ids carry the digests of the code and the files.
+    def planning = [id: 'plan.json', phase: 'plan', label: 'params and inputs', environment: 'core']
+    def obstacles = launchProblems() ?: softwareProblems([planning])
+    if (obstacles) {
+        error(refusal(obstacles))
+    }
 
-    main:
-    def request = [params: given, launch_dir: workflow.launchDir.toString(), brings_environments: false]
-    def planned = PLAN(groovy.json.JsonOutput.toJson(request)).plan.map { path -> readPlan(path) }
+    def planned = PLAN(channel.of([planning, []]), request()).folder.map { path ->
+        def plan = new groovy.json.JsonSlurper().parseText(path.text)
+        def problems = plan.problems ? [plan.message] : softwareProblems(plan.jobs)
+        if (problems) {
+            error(refusal(problems))
+        }
+        log.info(plan.summary)
+        [jobs: plan.jobs, folders: [:]]
+    }
 
-    def prepared = after(planned, PREPARE(jobs(planned, 'prepare')).folder)
-    def trained = after(prepared, TRAIN(jobs(prepared, 'train')).folder)
-    def simulated = after(trained, SIMULATE(jobs(trained, 'simulate')).folder)
-    def exported = after(simulated, EXPORT(jobs(simulated, 'export')).folder)
-    def estimated = after(exported, METHOD(jobs(exported, 'method')).folder.mix(COMMAND(jobs(exported, 'command')).folder))
-    def derived = after(estimated, DERIVE(jobs(estimated, 'derive')).folder)
-    def scored = after(derived, SCORE(jobs(derived, 'score')).folder)
+    def prepared = after(planned, PREPARE(jobs(planned, 'prepare'), texts(planned, 'prepare')).folder)
+    def trained = after(prepared, TRAIN(jobs(prepared, 'train'), texts(prepared, 'train')).folder)
+    def simulated = after(trained, SIMULATE(jobs(trained, 'simulate'), texts(trained, 'simulate')).folder)
+    def exported = after(simulated, EXPORT(jobs(simulated, 'export'), texts(simulated, 'export')).folder)
+    def commands = COMMAND(jobs(exported, 'command'), texts(exported, 'command')).folder
+    def estimated = after(exported, METHOD(jobs(exported, 'method'), texts(exported, 'method')).folder.mix(commands))
+    def derived = after(estimated, DERIVE(jobs(estimated, 'derive'), texts(estimated, 'derive')).folder)
+    def scored = after(derived, SCORE(jobs(derived, 'score'), texts(derived, 'score')).folder)
+    def reported = REPORT(jobs(scored, 'report'), texts(scored, 'report')).folder
 
     def closing = []
-    REPORT(jobs(scored, 'report')).folder.subscribe { folder -> closing.add(folder.resolve('closing.txt').text) }
+    reported.subscribe { folder -> closing.add(folder.resolve('closing.txt').text) }
     workflow.onComplete = { closing.each { words -> log.info(words) } }
 }
 
-def readPlan(path) {
-    def plan = new groovy.json.JsonSlurper().parseText(path.text)
-    if (plan.problems) {
-        error(plan.message)
-    }
-    log.info(plan.summary)
-    return [jobs: plan.jobs, folders: [:]]
+def request() {
+    groovy.json.JsonOutput.toJson([
+        params: givenParams(),
+        launch_dir: workflow.launchDir.toString(),
+        home: absolutePath('~').toString(),
+        brings_environments: workflow.containerEngine != null || usesConda(),
+    ])
 }
 
 def jobs(progress, phase) {
-    progress
-        .flatMap { state ->
-            state.jobs
-                .findAll { job -> job.phase == phase && job.needs.every { id -> state.folders.containsKey(id) } }
-                .collect { job -> [job, job.needs.collect { id -> state.folders[id] }] }
-        }
-        .multiMap { job, needs ->
-            files: [job, needs]
-            text: groovy.json.JsonOutput.toJson(job)
-        }
+    progress.flatMap { state ->
+        state.jobs
+            .findAll { job -> job.phase == phase && job.needs.every { id -> state.folders.containsKey(id) } }
+            .collect { job -> [job, job.needs.collect { id -> state.folders[id] }] }
+    }
+}
+
+// The same jobs in the same order, for standard input. The strict parser takes no stdin within a tuple.
+def texts(progress, phase) {
+    jobs(progress, phase).map { job, _needs -> groovy.json.JsonOutput.toJson(job) }
 }
 
 def after(progress, folders) {

@@ -1,9 +1,15 @@
-include { onFailure } from './failures'
+include { engineOptions              } from './containers'
+include { onFailure ; secondsAllowed } from './failures'
+include { condaFile ; image          } from './software'
 
-// One job of the plan. It arrives on standard input, so no text of the user's ever reaches the shell.
+// The plan, or one of its jobs. It arrives on standard input, so no text of the user's ever reaches the shell.
 process JOB {
     tag { job.label }
-    errorStrategy { onFailure(job, task.workDir, task.exitStatus, task.attempt <= task.maxRetries) }
+    ext gpu: { job.gpu }, threaded: { job.threaded }
+    conda { condaFile(job) }
+    container { image(job) }
+    containerOptions { engineOptions(job) }
+    errorStrategy { onFailure(job, task) }
 
     input:
     tuple val(job), path(needs, stageAs: 'inputs/*')
@@ -13,7 +19,9 @@ process JOB {
     path "${job.id}", emit: folder
 
     script:
+    def stage = "spotcube-stage ${job.phase == 'plan' ? 'plan' : 'job'} --cpus ${task.cpus}"
+    def command = job.phase == 'command' ? "spotcube-command ${job.needs[0]} ${job.id} ${task.cpus}" : stage
     """
-    spotcube-stage job --cpus ${task.cpus}
+    ${task.conda ? 'SPOTCUBE_PREFIX=$CONDA_PREFIX' : ''} spotcube-task ${secondsAllowed(task.time)} ${command}
     """
 }

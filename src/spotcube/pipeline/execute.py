@@ -19,17 +19,23 @@ PLAN = "plan.json"
 # As if the kernel had killed the job, which is what makes Nextflow retry it with more memory.
 OUT_OF_MEMORY = 137
 
-_THREAD_POOLS = (
+THREAD_POOLS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
 )
-_CACHES = ("XDG_CACHE_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TORCH_HOME")
+CACHES = (
+    *("XDG_CACHE_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR"),
+    *("TORCH_HOME", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"),
+)
 
 
 def execute_plan(request_text: str) -> None:
     """Mistakes go into the plan too, so that the runner can show them plainly."""
     request = json.loads(request_text)
     _confine(1)
+    if "home" in request:
+        # A container has a home of its own, but `~` in a path means the user's.
+        os.environ["HOME"] = request["home"]
     from spotcube.pipeline.plan import make_plan
 
     try:
@@ -66,7 +72,7 @@ def execute_job(job_text: str, cpus: int) -> int:
 
 def bind_threads(cpus: int) -> None:
     """It must run before NumPy is imported."""
-    os.environ.update(dict.fromkeys(_THREAD_POOLS, str(cpus)))
+    os.environ.update(dict.fromkeys(THREAD_POOLS, str(cpus)))
 
 
 def _confine(cpus: int) -> Path:
@@ -74,7 +80,7 @@ def _confine(cpus: int) -> Path:
     bind_threads(cpus)
     scratch = Path("scratch").absolute()
     scratch.mkdir(exist_ok=True)
-    os.environ.update({name: str(scratch / name.lower()) for name in _CACHES})
+    os.environ.update({name: str(scratch / name.lower()) for name in CACHES})
     return scratch
 
 
