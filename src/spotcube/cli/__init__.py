@@ -75,6 +75,6 @@ def _parse_command(name: str, words: list[str]) -> argparse.Namespace:
     if "words" in arguments:
         arguments.words = unknown
     elif unknown:
-        flags = re.findall(r"--[\w-]+", parser.format_usage())
+        flags = re.findall(r"--[\w.-]+", parser.format_usage())
         raise UserError(f"{name} does not take '{unknown[0]}'. {suggest(unknown[0], flags)}")
     return arguments

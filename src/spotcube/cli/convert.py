@@ -4,6 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from spotcube.cli._inputs import check_output
 from spotcube.errors import UserError
 
 
@@ -24,10 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.io.summary import format_summary, summarise
 
     source, output = arguments.input, arguments.output
-    if output.suffix != ".h5ad" or output.is_dir():
+    check_output(output, source)
+    if output.suffix != ".h5ad":
         raise UserError(f"{output}: the output must be a file whose name ends in .h5ad.")
-    if output.exists() and source.exists() and output.samefile(source):
-        raise UserError(f"{output}: this is the input, and inputs are never changed. Name another output file.")
     data = read_counts(
         source,
         annot=arguments.annot,

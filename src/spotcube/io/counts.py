@@ -73,7 +73,7 @@ def choose_counts(matrices: list[Matrix], counts_layer: str | None, allow_log: b
         if len(matrices) > 1:
             names = [matrix.name for matrix in matrices]
             raise InputError(f"has no layer '{counts_layer}' (counts_layer). {suggest(counts_layer, names)}")
-        # One param serves the reference and the slides, and not all of them have layers.
+        # One param serves many slides, and not all of them may have layers.
         passed_over.append(f"there is no other matrix, and so no layer '{counts_layer}'")
     return _best_of(sorted(matrices, key=lambda matrix: matrix.claim), passed_over, allow_log, asked_for=False)
 

@@ -1,6 +1,7 @@
 """Any supported file or folder, as one checked AnnData. Every command reads its inputs through here."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.assemble import add_metadata, assemble, name_columns, truth_of
 from spotcube.io.counts import choose_counts
-from spotcube.io.datasets import cell_types
+from spotcube.io.datasets import cell_types, depth
 from spotcube.io.files import reading
 from spotcube.io.formats.dispatch import open_source, split_name
 from spotcube.io.metadata import read_metadata
@@ -75,7 +76,10 @@ def read_slide(path: Path, *, metadata: Path | None = None, counts_layer: str | 
 
 
 def read_truth(path: Path) -> pd.DataFrame:
-    """Spots by cell types, from a slide or a table. The index is a RangeIndex if a table has no ids."""
+    """Spots by cell types, from a slide or a table. The index is a RangeIndex if a table has no ids.
+
+    A spot with no counts gets a row of zeros, as one with no cells has, since no method can know it.
+    """
     path = Path(path)
     if not path.is_dir() and split_name(path)[1] in ("", *TABLE_SUFFIXES):
         with reading(path):
@@ -86,6 +90,9 @@ def read_truth(path: Path) -> pd.DataFrame:
                 f"holds no truth: neither obsm['{slots.PROPORTIONS}'] nor synthspot's composition."
                 " Give a simulated slide, or a table of spots by cell types."
             )
+        with suppress(InputError):  # a truth needs no counts beside it
+            counts = assemble(source, choose_counts(source.matrices, None), as_reference=False)
+            truth.loc[counts.obs_names[depth(counts) == 0]] = 0.0
         return truth
 
 

@@ -53,7 +53,7 @@ def check_slide(
         workload.caveats += _doubts_about_truth(name, slide, pair)
     if params.expected.zone_key:
         _check_zones(slide, params.expected.zone_key, list(params.expected.zones))
-    workload.summaries.append(summarise(pair.slide, "slide") | {"name": name, "shared_genes": len(pair.genes)})
+    workload.summaries.append(summarise(pair.slide, "slide") | {"name": name})
     workload.specimens.setdefault(tuple(slide.var_names), slide)
 
     made_as = stamped_settings(slide).get("scenario", facts["scenario"])

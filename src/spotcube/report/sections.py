@@ -76,7 +76,7 @@ def fidelity_section(outcome: Outcome) -> Section | None:
 def inputs_section(outcome: Outcome) -> Section:
     summaries = outcome.run["summaries"]
     columns = {"name": "name", "role": "role", "n_obs": "cells or spots", "n_genes": "genes"}
-    columns |= {"shared_genes": "genes shared", "median_depth": "median depth", "n_empty": "empty"}
+    columns |= {"n_shared_genes": "genes shared", "median_depth": "median depth", "n_empty": "empty"}
     overview = pd.DataFrame(summaries).reindex(columns=list(columns)).rename(columns=columns)
     notes = [f"{each['name']} ({each['role']}): {note}" for each in summaries for note in each["notes"]]
     sizes = pd.DataFrame(

@@ -10,7 +10,7 @@ from spotcube.io import slots
 from spotcube.io.datasets import stamped_settings
 from spotcube.report import maps
 from spotcube.simulate.assay.panel import choose_panel
-from spotcube.simulate.assay.slides import SPOT_CELLS, cell_positions
+from spotcube.simulate.assay.slides import cell_positions
 from spotcube.simulate.tissue.planes import find_planes, regions_of
 
 DEFAULT_GENES = 4
@@ -37,7 +37,7 @@ def write_simulation_plots(
         "regions": maps.plot_types(cells, slots.REGION),
         "genes": maps.plot_genes(slide, genes),
     }
-    if SPOT_CELLS in slide.uns:
+    if slots.SPOT_CELLS in slide.uns:
         figures |= {"spots": maps.plot_types(cells, slide=slide), "composition": maps.plot_composition(slide)}
     if fine is not None:
         figures["fine"] = maps.plot_composition(fine)

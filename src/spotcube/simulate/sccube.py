@@ -9,12 +9,13 @@ from anndata import AnnData
 
 from spotcube.errors import Problems, UserError, listing, suggest
 from spotcube.expression import holds_counts
+from spotcube.io import slots
 from spotcube.io.datasets import stamp, stamped_settings
 from spotcube.io.notes import count_of
 from spotcube.seeds import derive_seed
 from spotcube.simulate.assay.dials import apply_dials
 from spotcube.simulate.assay.panel import choose_panel
-from spotcube.simulate.assay.slides import NEEDS_COUNTS, SPOT_CELLS, bin_cells, image_cells
+from spotcube.simulate.assay.slides import NEEDS_COUNTS, bin_cells, image_cells
 from spotcube.simulate.assay.spots import Spots, check_discs, place_spots, subdivide
 from spotcube.simulate.cells import CellSource
 from spotcube.simulate.sccube_options import SimulationOptions
@@ -140,9 +141,9 @@ def check_values(source: CellSource, options: SimulationOptions) -> None:
 
 def summarise(data: AnnData) -> str:
     """A tissue or a slide in a few words."""
-    if SPOT_CELLS not in data.uns:
+    if slots.SPOT_CELLS not in data.uns:
         return f"{count_of(data.n_obs, 'cell')}, {count_of(data.n_vars, 'gene')}"
-    mean = len(data.uns[SPOT_CELLS]) / data.n_obs
+    mean = len(data.uns[slots.SPOT_CELLS]) / data.n_obs
     return f"{count_of(data.n_obs, 'spot')} of {mean:.1f} cells on average, {count_of(data.n_vars, 'gene')}"
 
 

@@ -99,7 +99,7 @@ def _parse_through_r(path: Path, cause: str) -> RValue:
         from rpy2 import robjects
     except Exception:  # without R, rpy2 fails in many ways
         raise InputError(
-            f"holds something that only R can read ({cause}). Install R and rpy2 (pip install 'spotcube[r]'), or save"
+            f"holds something that only R can read ({cause}). Install R and rpy2 (pip install rpy2), or save"
             " it again in R without its functions. For a Seurat object: x@commands <- list(); x@tools <- list();"
             " x@misc <- list(); saveRDS(x, file)."
         ) from None

@@ -14,6 +14,7 @@ from spotcube.io.formats.orientation import rows_are_genes
 from spotcube.io.formats.r_files import parse_rds
 from spotcube.io.formats.r_values import RValue
 from spotcube.io.formats.seurat import read_seurat
+from spotcube.io.labels import match_labels
 from spotcube.io.metadata import match_ids
 from spotcube.io.source import Claim, Expression, InputError, Matrix, Source, only_matrix
 
@@ -102,6 +103,10 @@ def _read_list(parts: RValue) -> Source:
         source.obsm[slots.PROPORTIONS] = shares
         if slots.REGION in table:
             source.obs[slots.REGION] = table[slots.REGION].to_numpy()
+        if {"prior_region", "celltype", "freq"} <= set(priors := parts.element("gold_standard_priorregion").table()):
+            priors = priors.pivot_table("freq", "prior_region", "celltype", observed=True, sort=False)
+            priors = priors.rename(columns=match_labels(priors.columns, shares.columns))
+            source.uns[slots.REGION_PRIORS] = priors.reindex(columns=shares.columns).fillna(0).to_numpy(float)
     positions = parts.element("coordinates").table()
     if len(positions) == len(ids) and (found := coordinates.from_columns(positions)) is not None:
         named = match_ids(ids, text_index(positions.index).tolist())

@@ -48,4 +48,5 @@ def checked_result(weights: pd.DataFrame, slide: AnnData, reference: AnnData) ->
 
 def read_answer(path: Path, slide: AnnData, reference: AnnData) -> pd.DataFrame:
     """The weights that a user's own method wrote, in any form that `spotcube score` takes."""
-    return read_prediction(path, pd.DataFrame(0.0, method_input(slide).obs_names, cell_types(reference)))
+    expected = pd.DataFrame(0.0, method_input(slide).obs_names, cell_types(reference))
+    return read_prediction(path, expected, any_scale=True)

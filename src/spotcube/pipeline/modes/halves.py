@@ -27,7 +27,7 @@ def add_halves(workload: Workload, source: HalvesSource, jobs: JobList) -> Plann
     shared_genes = int(generation.var_names.isin(reference.var_names).sum())
     workload.summaries += [
         summarise(reference, "reference") | {"name": name},
-        summarise(generation, "cells to simulate from") | {"name": second_name, "shared_genes": shared_genes},
+        summarise(generation, "cells to simulate from") | {"name": second_name, "n_shared_genes": shared_genes},
     ]
     workload.specimens[tuple(generation.var_names)] = generation
     job = jobs.add(PrepareHalves(source=source), name, files=source.files)

@@ -31,10 +31,15 @@ class Sccube(Stage):
         cells = read_dataset(place.inputs / self.cells)
         section = read_dataset(place.inputs / self.section) if self.section else None
         assays = {name: SimulationOptions.parse(options) for name, options in self.slides.items()}
-        source, census = (
-            cell_source(cells, self.model, place),
-            take_census(cells) if slots.REGION in cells.obs else None,
-        )
-        tissue = sccube.make_tissue(source, next(iter(assays.values())), self.seed, section, census)
+        source = cell_source(cells, self.model, place)
+        census = take_census(cells) if slots.REGION in cells.obs else None
+        # One slide needs only a block of cells at a time; several, or a real section, need the whole tissue.
+        tissue = None
+        if section is not None or len(assays) > 1:
+            tissue = sccube.make_tissue(source, next(iter(assays.values())), self.seed, section, census)
         for name, options in assays.items():
-            write_dataset(sccube.assay_tissue(tissue, options, self.seed), place.output / f"{name}.h5ad")
+            if tissue is None:
+                slide = sccube.simulate(source, options, self.seed, census)
+            else:
+                slide = sccube.assay_tissue(tissue, options, self.seed)
+            write_dataset(slide, place.output / f"{name}.h5ad")

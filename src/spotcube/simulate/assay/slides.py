@@ -17,7 +17,6 @@ from spotcube.simulate.tissue.layout import AXES
 from spotcube.simulate.tissue.planes import Planes, coordinates, regions_of, types_of
 from spotcube.simulate.tissue.stacking import stack_rows
 
-SPOT_CELLS = "spot_cells"
 SPOTS_PER_BAND = 10_000
 NEEDS_COUNTS = (
     "The cells hold log values, which cannot be summed into spots or given technical effects. Use cells with raw "
@@ -58,7 +57,7 @@ def bin_cells(
     members.insert(3, slots.REGION, regions)
     for name, column in origins.items():
         members[name] = pd.Categorical(column.to_numpy(object)[caught])
-    slide.uns[SPOT_CELLS] = members
+    slide.uns[slots.SPOT_CELLS] = members
     return slide
 
 
