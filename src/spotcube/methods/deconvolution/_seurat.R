@@ -24,6 +24,17 @@ normalize <- function(cells, settings, seed) {
   FindVariableFeatures(NormalizeData(cells, verbose = FALSE), nfeatures = settings$n_hvgs, verbose = FALSE)
 }
 
+# Seurat stops if there are fewer anchors than k.weight, so smaller values are tried in turn.
+first_that_works <- function(values, attempt) {
+  for (value in values) {
+    result <- tryCatch(attempt(value), error = identity)
+    if (!inherits(result, "error")) {
+      return(result)
+    }
+  }
+  stop(result)
+}
+
 integrate <- function(batches, settings) {
   features <- SelectIntegrationFeatures(batches, nfeatures = settings$n_int_features, verbose = FALSE)
   if (settings$norm_method == "sct") {
@@ -42,7 +53,12 @@ integrate <- function(batches, settings) {
     anchor.features = features, normalization.method = normalization(settings), dims = seq_len(settings$dims),
     reduction = reduction, verbose = FALSE
   )
-  IntegrateData(anchors, normalization.method = normalization(settings), dims = seq_len(settings$dims), verbose = FALSE)
+  first_that_works(c(100, 50, 25, 10), function(k) {
+    IntegrateData(
+      anchors,
+      normalization.method = normalization(settings), dims = seq_len(settings$dims), k.weight = k, verbose = FALSE
+    )
+  })
 }
 
 prepare_reference <- function(cells, types, batches, settings, seed) {
@@ -70,20 +86,13 @@ transfer_labels <- function(reference, spots, settings, seed) {
     k.score = min(settings$k_score, fewest - 1), k.filter = if (fewest >= 200) 200 else NA, verbose = FALSE
   )
   weight_reduction <- if (settings$reduction == "rpca") "pcaproject" else settings$reduction
-  # Spotless steps down by 5 until there are anchors enough, and by a slip starts 5 above k.weight.
-  for (k in seq(min(settings$k_weight, ncol(spots)) + 5, 2, by = -5)) {
-    scores <- try(
-      TransferData(
-        anchors, reference$celltype,
-        dims = dims, k.weight = k, weight.reduction = weight_reduction, verbose = FALSE
-      ),
-      silent = TRUE
+  # By a slip, Spotless starts 5 above k.weight.
+  scores <- first_that_works(seq(min(settings$k_weight, ncol(spots)) + 5, 2, by = -5), function(k) {
+    TransferData(
+      anchors, reference$celltype,
+      dims = dims, k.weight = k, weight.reduction = weight_reduction, verbose = FALSE
     )
-    if (is.data.frame(scores)) {
-      types <- unique(reference$celltype)
-      weights <- as.matrix(scores[colnames(spots), paste0("prediction.score.", types)])
-      return(list(weights = as.vector(weights), types = types))
-    }
-  }
-  stop(conditionMessage(attr(scores, "condition")))
+  })
+  types <- unique(reference$celltype)
+  list(weights = as.vector(as.matrix(scores[colnames(spots), paste0("prediction.score.", types)])), types = types)
 }

@@ -4,6 +4,7 @@ import logging
 import tempfile
 from pathlib import Path
 from typing import Any, Self
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -51,8 +52,6 @@ class Stride(PackagedModel):
         super().__init__(reference, genes, context)
 
     def train(self, cells: AnnData) -> None:
-        from unittest import mock
-
         import matplotlib
         from gensim import matutils
 
@@ -117,8 +116,10 @@ class Stride(PackagedModel):
             if len(searched) > 1 and searched.min() > 1:
                 labels = self.folder / "labels.tsv"
                 cells.obs[slots.CELL_TYPE].to_csv(labels, sep="\t", header=False)
-                found = MarkerFind(cells.X.T.copy(), list(cells.var_names), list(cells.obs_names), labels, _MARKERS)
-                return pd.Index(found)
+                genes, ids = list(cells.var_names), list(cells.obs_names)
+                # The search never reads these metrics, which fail on under 500 genes.
+                with mock.patch("scanpy.pp.calculate_qc_metrics"):
+                    return pd.Index(MarkerFind(cells.X.T.copy(), genes, ids, labels, _MARKERS))
             logger.warning("Too few cells show %d genes for STRIDE's marker search; testing all cells.", _MARKERS)
         return ranked_markers(cells, settings.markers or _MARKERS, 1e4, "wilcoxon")
 
