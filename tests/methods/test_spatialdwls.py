@@ -19,6 +19,12 @@ def test_matches_the_original(case):
     assert beats_the_mean_composition(shares, original_table(case, "truth"))
 
 
+def test_the_seed_does_not_leave_leiden_at_a_poor_partition():
+    graph = _giotto.neighbour_graph(_giotto.principal_components(original_case("pbmc_distinct")[1], 10), 4)
+    first, *others = (_giotto.leiden_clusters(graph, 0.4, 1000, 1000 * seed) for seed in range(12))
+    assert all(adjusted_rand_score(first, other) == 1 for other in others)
+
+
 def test_each_stage_matches_the_original():
     reference, slide = original_case("pbmc_rare")
     model = SpatialDwls(reference, reference.var_names, SpatialDwlsSettings(), None)

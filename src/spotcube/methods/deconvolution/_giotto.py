@@ -17,6 +17,7 @@ _VARIABLE_Z = 1.5
 _EDGES_PER_SPOT = 3
 _ALWAYS_LINKED_SHARED = 5
 _LEIDEN_ROUND = 10
+_RESTARTED_SPOTS = 20_000
 _LEIDEN_GAIN = 1e-3
 
 
@@ -26,10 +27,12 @@ def depth_scale(data: AnnData) -> np.ndarray:
 
 
 def _log_chunks(data: AnnData) -> Iterator[tuple[slice, sparse.csr_matrix]]:
-    scale = depth_scale(data)
+    totals = depth(data)
     for rows in row_chunks(data.n_obs, data.X.nnz // data.n_obs):
         chunk = data.X[rows].astype(np.float64)
-        chunk.data = np.log2(chunk.data * np.repeat(scale[rows], np.diff(chunk.indptr)) + 1)
+        chunk.data = np.log(
+            chunk.data / np.repeat(totals[rows], np.diff(chunk.indptr)).clip(min=1) * SCALED_DEPTH + 1
+        ) / np.log(2)
         yield rows, chunk
 
 
@@ -42,12 +45,13 @@ def gini_markers(reference: AnnData, per_type: int) -> pd.Index:
     cells = np.bincount(codes)[:, None]
     inside = sums / cells
     outside = (sums.sum(axis=1, keepdims=True) - sums) / np.maximum(len(codes) - cells, 1)
-    # As in Giotto, a gene that no cell has comes first.
-    gini = np.divide(abs(inside - outside), 2 * (inside + outside), out=np.ones_like(sums), where=inside + outside > 0)
+    # Genes that only one type has all score 0.25 but for rounding, so the order of operations is Giotto's.
+    gini = 1 / np.where(inside + outside > 0, (inside + outside) / 2, 1) * (abs(inside - outside) / 4)
     scores = (gini * (0.55 + 0.45 * np.sign(inside - outside))).prod(axis=0)
+    # As in Giotto, a gene that no cell has comes first.
     scores[:, ~sums[0].any(axis=0)] = np.inf
     chosen = np.zeros(reference.n_vars, dtype=bool)
-    for score, common in zip(scores, (inside > 0.5).all(axis=0), strict=True):
+    for score, common in zip(scores, inside.min(axis=0) > 0.5, strict=True):
         order = np.argsort(-score, kind="stable")
         chosen[order[common[order] | (np.arange(len(order)) < _UNCONDITIONAL_MARKERS)][:per_type]] = True
     return reference.var_names[chosen]
@@ -120,7 +124,9 @@ def leiden_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int
     best, clusters = -np.inf, None
     for done in range(0, iterations, _LEIDEN_ROUND):
         steps = min(_LEIDEN_ROUND, iterations - done)
-        quality, clusters = leiden(edges, clusters, resolution=resolution, iterations=steps, seed=seed + done)
+        # On a small graph one start in five can stick at a partition that no further iteration improves.
+        trials = 1 if done else int(np.clip(_RESTARTED_SPOTS // graph.shape[0], 1, 10))
+        quality, clusters = leiden(edges, clusters, resolution, iterations=steps, seed=seed + done, trials=trials)
         if quality - best < _LEIDEN_GAIN:
             break
         best = quality

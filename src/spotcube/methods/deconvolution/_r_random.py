@@ -29,7 +29,8 @@ def r_dirichlet(seed: int, rows: int, columns: int) -> np.ndarray:
 
 def r_sample(seed: int, population: int, size: int) -> list[int]:
     """Indices drawn without replacement, as by sample() since R 3.6."""
-    uniforms, pool, chosen = _uniforms(seed), list(range(population)), []
+    uniforms, pool = _uniforms(seed), list(range(population))
+    chosen: list[int] = []
     while len(chosen) < size:
         bits = (len(pool) - 1).bit_length()
         index = int(next(uniforms) * 2**16)

@@ -88,7 +88,7 @@ class _Spots:
             yield part, self.counts[rows[part]].toarray() * self.scale[rows[part], None]
 
     def mean(self, rows: np.ndarray) -> np.ndarray:
-        return sum(values.sum(axis=0) for _, values in self.chunks(rows)) / np.float64(len(rows))
+        return self.scale[rows] @ self.counts[rows] / len(rows)
 
     def enrichment(self, owners: np.ndarray) -> np.ndarray:
         """Spots by types: the z-score of the type's genes, in fold change over the slide's mean."""
