@@ -10,7 +10,7 @@ _MOST_ITERATIONS = 2000
 _CHECK_EVERY = 10
 _STEADY_CHECKS = 40
 # A block of the data and its quotient stay in the processor's cache.
-_BLOCK_ENTRIES = 50_000
+_BLOCK_ENTRIES = 200_000
 # Factors decay without limit, and arithmetic on subnormal numbers is many times slower.
 _LEAST_DOUBLE = 1e-305
 _LEAST_SINGLE = 1e-18
@@ -25,7 +25,7 @@ def factorise(data: np.ndarray, basis: np.ndarray, loads: np.ndarray) -> tuple[n
     topics = len(loads)
     smoothing = (1 - _SMOOTHING) * np.eye(topics) + _SMOOTHING / topics
     data = np.ascontiguousarray(data, dtype=np.float32)
-    blocks = list(row_chunks(*data.shape, _BLOCK_ENTRIES))
+    blocks = list(row_chunks(len(data), data.shape[1], _BLOCK_ENTRIES))
     scratch = np.empty_like(data[blocks[0]])
 
     def quotient(rows: slice, left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -127,18 +127,16 @@ def _density(values: np.ndarray) -> np.ndarray:
 
 def sheather_jones(values: np.ndarray) -> float:
     """The bandwidth of Sheather and Jones (1991), or the normal rule where their equation has no root."""
-    from scipy.optimize import brentq
-
     count, scale = len(values), _robust_sd(values)
     normal_rule = 1.06 * scale * count**-0.2
     if np.ptp(values) == 0:
         return normal_rule
     histogram, edges = np.histogram(values, 1000)
     pairs = np.correlate(histogram, histogram, "full")
-    gaps = np.arange(-999, 1000) * (edges[1] - edges[0])
+    distances = np.arange(-999, 1000) * (edges[1] - edges[0])
 
     def roughness(order: int, bandwidth: float) -> float:
-        z = gaps / bandwidth
+        z = distances / bandwidth
         total = pairs @ (special.eval_hermitenorm(order, z) * np.exp(-(z**2) / 2))
         return abs(total) / (count * (count - 1) * bandwidth ** (order + 1) * np.sqrt(2 * np.pi))
 
@@ -148,5 +146,9 @@ def sheather_jones(values: np.ndarray) -> float:
         pilot = 1.357 * ratio ** (1 / 7) * bandwidth ** (5 / 7)
         return (2 * np.sqrt(np.pi) * count * roughness(4, pilot)) ** -0.2 - bandwidth
 
-    low, high = normal_rule / 30, normal_rule * 3
-    return brentq(gap, low, high) if gap(low) * gap(high) < 0 else normal_rule
+    grid = normal_rule * np.geomspace(1 / 30, 3, 100)
+    gaps = np.array([gap(bandwidth) for bandwidth in grid])
+    if not len(crossings := np.flatnonzero((gaps[:-1] > 0) & (gaps[1:] <= 0))):
+        return normal_rule
+    around = slice(crossings[-1], crossings[-1] + 2)
+    return float(np.interp(0, -gaps[around], grid[around]))
