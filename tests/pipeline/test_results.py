@@ -219,3 +219,14 @@ def test_the_vae_is_trained_on_the_generation_half_alone(simulated, tmp_path):
     assert model.training_overlap(halves.reference) == 0
     assert read_table(tmp_path / "results/metrics.tsv")["corr"].iloc[0] > 0.9
     assert "count split" in (tmp_path / "results/report.html").read_text()
+
+
+def test_a_methods_warning_reaches_the_report(tmp_path):
+    reference, slide = toy_pair()
+    reference.obs["donor"] = np.where(reference.obs["celltype"] == "D", "p", np.resize(list("pq"), reference.n_obs))
+    files = {"sc_input": save(reference, tmp_path / "cells.h5ad"), "sp_input": save(slide, tmp_path / "slide.h5ad")}
+    results = run_in_process(tmp_path, **files, sampleID="donor", methods="music", skip_metrics=True)
+    assert (
+        "music, on 1 slide: music gives 0 to cell types that occur in only one sample: D"
+        in (results / "report.html").read_text()
+    )

@@ -1,5 +1,7 @@
 """What a method's job leaves for each slide: its result, and a record of how it went."""
 
+import io
+import logging
 import resource
 import signal
 import sys
@@ -66,16 +68,26 @@ def one_line(text: str) -> str:
 
 
 @contextmanager
-def recording_failure(record: Record) -> Iterator[None]:
-    """One slide's failure must not cost the others. Lack of memory ends the job, so that it is retried with more."""
+def recording(record: Record) -> Iterator[None]:
+    """Keep a method's warnings, and its failure, which must not cost the other slides.
+
+    Lack of memory does end the job, so that it is retried with more.
+    """
+    warned, logger = io.StringIO(), logging.getLogger("spotcube")
+    handler = logging.StreamHandler(warned)
+    handler.setLevel(logging.WARNING)
+    logger.addHandler(handler)
     try:
         yield
+        record.message = one_line(f"{record.message} {warned.getvalue()}")
     except MemoryError:
         raise
     except Exception as error:
         traceback.print_exc()
         record.status = "failed"
         record.message = one_line(str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}")
+    finally:
+        logger.removeHandler(handler)
 
 
 def cpu_seconds() -> float:

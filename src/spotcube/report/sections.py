@@ -39,6 +39,10 @@ def warnings(outcome: Outcome) -> list[str]:
         f"{method} failed on {count_of(len(failed), 'slide')}: {failed['message'].iloc[0]}"
         for method, failed in runs[runs["status"] == "failed"].groupby("method", sort=False)
     ]
+    remarks = [
+        f"{method}, on {count_of(len(warned), 'slide')}: {warned['message'].iloc[0]}"
+        for method, warned in runs[(runs["status"] == "ok") & (runs["message"] != "")].groupby("method", sort=False)
+    ]
     guesses = []
     if outcome.is_scored and "n_na" in outcome.metrics:
         unanswered = outcome.metrics.groupby("method")["n_na"].sum()
@@ -46,7 +50,7 @@ def warnings(outcome: Outcome) -> list[str]:
             f"{method} gave no estimate for {count_of(int(number), 'spot')}, scored as a uniform guess."
             for method, number in unanswered[unanswered > 0].items()
         ]
-    return [*failures, *guesses, *outcome.run["caveats"]]
+    return [*failures, *outcome.run["caveats"], *remarks, *guesses]
 
 
 def maps_section(outcome: Outcome) -> Section:

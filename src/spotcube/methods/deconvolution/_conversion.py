@@ -48,7 +48,7 @@ def cell_sizes(reference: AnnData, settings: ConversionSettings) -> pd.Series:
     sizes = library_sizes(reference)
     units = settings.reference_units
     if units == "reads" or (units == "auto" and holds_reads(reference)):
-        logger.info("The reference holds reads rather than UMIs, so all cell types count as one size.")
+        logger.warning("The reference holds reads, which say nothing of a cell's size, so these are shares of RNA.")
         return pd.Series(1.0, sizes.index)
     return sizes
 

@@ -11,7 +11,7 @@ from spotcube.pipeline.jobs import Place
 from spotcube.pipeline.records import (
     Record,
     explain_exit,
-    recording_failure,
+    recording,
     result_path,
     why_job_ended,
     write_record,
@@ -44,7 +44,7 @@ class Collect(BatchStage):
         folder = place.inputs / self.command
         for number, (dataset, pair) in enumerate(self.pairs(place)):
             record = Record(version=self.version)
-            with recording_failure(record):
+            with recording(record):
                 outcome = external.Outcome(folder, number)
                 if outcome.status is None:
                     raise UserError(why_job_ended(folder))

@@ -19,7 +19,7 @@ from spotcube.pipeline.records import (
     cpu_seconds,
     peak_mb,
     read_record,
-    recording_failure,
+    recording,
     result_path,
     write_record,
 )
@@ -53,7 +53,7 @@ class _Fit:
         self.served: dict[str, Record] = {}
         self.outcome = Record()
         started = cpu_seconds()
-        with recording_failure(self.outcome):
+        with recording(self.outcome):
             self.model = fit()
         self.seconds = cpu_seconds() - started
 
@@ -77,7 +77,7 @@ class RunMethod(BatchStage):
             record = fit.served[dataset] = fit.outcome.model_copy(update={"version": package_version(method)})
             started = cpu_seconds()
             if record.status == "ok":
-                with recording_failure(record):
+                with recording(record):
                     result = self.estimate(
                         fit.model, pair, dataset, derive_seed(self.seed, self.module, dataset), place
                     )
