@@ -52,6 +52,6 @@ def share_maps(slide: AnnData, tables: dict[str, pd.DataFrame], types: list[str]
                 dots = draw_values(axes, slide, shares[label].to_numpy(np.float64), (0, 1))
             panels[0].set_ylabel(name, rotation=0, ha="right", va="center")
         for axes, label in zip(rows[0], types, strict=True):
-            axes.set_title("\n".join(textwrap.wrap(label, 17)[:3]), size=8)
+            axes.set_title("\n".join(textwrap.wrap(label, 19)), size=8)
         figure.colorbar(dots, ax=rows, shrink=min(1, 2 / len(tables)), fraction=0.02, label="share")
     return figure

@@ -62,7 +62,7 @@ def _criteria(outcome: Outcome, metrics: pd.DataFrame, kind: str) -> list[Criter
 
 
 def _figure(scenarios: pd.DataFrame, methods: list[str], headline: tuple[str, ...]) -> Figure:
-    colours = colormaps[SEQUENTIAL](np.linspace(0, 1, len(methods)))
+    colours = colormaps[SEQUENTIAL](np.linspace(1, 0, len(methods)))
     with figure_style():
         figure = Figure((10, 1.0 + 0.26 * len(methods)))
         panels = figure.subplots(1, len(headline), sharey=True, squeeze=False)[0]

@@ -8,6 +8,7 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from spotcube.io import slots
+from spotcube.io.datasets import stamped_settings
 from spotcube.report.analyses.base import Analysis, ranked
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style, type_colours
@@ -61,6 +62,9 @@ def analyse(outcome: Outcome) -> Analysis | None:
 
 
 def _rare_type(slide: AnnData) -> str | None:
+    """Our slides name it. Spotless' do not, so there it is the type with the smallest prior."""
+    if named := stamped_settings(slide).get("roles", {}).get("rare"):
+        return named
     if slots.REGION_PRIORS not in slide.uns:
         return None
     return rarest_type(slide.uns[slots.REGION_PRIORS], list(slide.uns[slots.CELL_TYPE_NAMES]))
