@@ -47,6 +47,13 @@ def the_paper_preset_has_sccubes_layers():
     assert shapes[7:] == [512, "ReLU", 1024, "ReLU", 2048, "ReLU", 155, "ReLU"]
 
 
+def training_on_noise_stops_early_and_depends_on_the_seed():
+    cells = cells_of(np.random.default_rng(0).poisson(3, (40, 20)), list("AB") * 20)
+    first, other = (train_model(cells, VaeOptions(epochs=5000, patience=1), seed) for seed in (1, 2))
+    assert first.record["epochs_run"] < 1000
+    assert not np.array_equal(first.anchors.mean, other.anchors.mean)
+
+
 def degenerate_data_still_train():
     rng = np.random.default_rng(0)
     cases = {
@@ -66,4 +73,5 @@ if __name__ == "__main__":
     the_likelihood_and_its_gradients_are_those_of_torch()
     the_numpy_decoder_is_the_trained_one()
     the_paper_preset_has_sccubes_layers()
+    training_on_noise_stops_early_and_depends_on_the_seed()
     degenerate_data_still_train()

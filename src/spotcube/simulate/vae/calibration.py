@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spotcube.expression import TARGET_DEPTH
 from spotcube.simulate.vae.data import TrainingData
 from spotcube.simulate.vae.decoders import Anchors, CountDecoder
 from spotcube.simulate.vae.model import in_chunks
@@ -30,7 +31,7 @@ def calibrate(decoder: CountDecoder, anchors: Anchors, data: TrainingData) -> tu
             shares, theta = decoder.distribution(latent[rows], anchors[rows])
             real += (counts / depth).sum(axis=0)
             expected += shares.sum(axis=0)
-            zero_terms += [term.sum(axis=0) for term in _detection(counts, shares * depth, theta)]
+            zero_terms += [term.sum(axis=0) for term in _detection(counts, depth, shares, theta)]
         # One count of each gene is taken as given, so that a gene that the sample missed is not erased.
         floor = 1 / data.depth.mean()
         correction = np.log((real + floor) / (expected + floor)).astype(np.float32)
@@ -42,16 +43,22 @@ def calibrate(decoder: CountDecoder, anchors: Anchors, data: TrainingData) -> tu
         counts, depth = data.counts(rows), data.depth[rows, None].astype(np.float32)
         shares, theta = decoder.distribution(latent[rows], anchors[rows])
         for _ in range(ROUNDS):
-            terms = _detection(counts, shares * depth, theta * np.exp(cell_shift[rows, None]))
+            terms = _detection(counts, depth, shares, theta * np.exp(cell_shift[rows, None]))
             cell_shift[rows] += _step(cell_shift[rows], *(term.sum(axis=1) for term in terms))
     return decoder, anchors
 
 
-def _detection(counts: np.ndarray, mean: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Observed minus expected detection, the expectation's slope in log theta, and its variance."""
+def _detection(counts: np.ndarray, depth: np.ndarray, shares: np.ndarray, theta: np.ndarray) -> list[np.ndarray]:
+    """Observed minus expected detection, the expectation's slope in log theta, and its variance.
+
+    Deep cells are taken as if thinned. Their zeros are dropouts, which a negative binomial can match only by making
+    every other count too noisy.
+    """
+    kept = np.minimum(1, TARGET_DEPTH / depth)
+    mean = shares * (depth * kept)
     log_total = np.log1p(mean / theta)
     zero = np.exp(-theta * log_total)
-    return zero - (counts == 0), zero * theta * (log_total - mean / (mean + theta)), zero * (1 - zero)
+    return [zero - (1 - kept) ** counts, zero * theta * (log_total - mean / (mean + theta)), zero * (1 - zero)]
 
 
 def _step(shift: np.ndarray, error: np.ndarray, slope: np.ndarray, variance: np.ndarray) -> np.ndarray:
