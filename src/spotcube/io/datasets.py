@@ -9,11 +9,13 @@ import anndata
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from spotcube import __version__
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
+from spotcube.io.matrices import row_totals
 
 FORMAT_VERSION = 1
 
@@ -79,4 +81,4 @@ def without_truth(slide: AnnData) -> AnnData:
 
 def depth(data: AnnData) -> np.ndarray:
     """Total counts per cell or spot."""
-    return np.asarray(data.X.sum(axis=1, dtype=np.float64)).ravel()
+    return row_totals(sparse.csr_matrix(data.X))

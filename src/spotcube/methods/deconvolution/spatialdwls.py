@@ -11,14 +11,14 @@ from spotcube.errors import UserError
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import _giotto
 from spotcube.methods.deconvolution._dampened import dampening_exponent, fit_dampened
+from spotcube.methods.deconvolution._downsampling import DownsamplingFlags
 from spotcube.methods.deconvolution._profiles import row_chunks, type_means
-from spotcube.options import Options
 
 # Small enough for the processor's cache, since each chunk is swept hundreds of times.
 _CHUNK_ENTRIES = 200_000
 
 
-class SpatialDwlsSettings(Options):
+class SpatialDwlsSettings(DownsamplingFlags):
     n_topmarkers: int = Field(100, ge=1)
     """The most marker genes per cell type."""
     nn_dims: int = Field(10, ge=1)
