@@ -1,6 +1,6 @@
-include { absolutePath ; givenParams } from './given'
-include { inputPaths ; spellings } from './paths'
-include { image } from './software'
+include { absolutePath ; givenParams         } from './given'
+include { firstLink ; inputPaths ; spellings } from './paths'
+include { image                              } from './software'
 
 // What a job's container may see and use. Paths are the same inside as outside.
 def engineOptions(job) {
@@ -8,30 +8,38 @@ def engineOptions(job) {
         return null
     }
     def docker = workflow.containerEngine == 'docker'
-    def writable = job.phase in ['plan', 'report'] ? outputPaths() : []
-    def readable = [workflow.projectDir.resolve('src')].collectMany { path -> spellings(path) }
-    readable += job.phase == 'report' ? [workflow.launchDir] : job.phase in ['plan', 'prepare', 'train', 'export'] ? inputPaths() : []
-
     // Under Docker, Nextflow mounts the folder that holds both bin/ and the work folder, and a second mount is an error.
     def bin = workflow.projectDir.resolve('bin')
-    def taken = docker ? [commonFolder(bin, workflow.workDir), bin] : []
-    readable += docker ? [] : spellings(bin)
-    writable += !docker ? spellings(workflow.workDir) : taken[0].parent ? [workflow.workDir] : []
-    writable = outermost(writable - taken)
-    readable = outermost(readable - taken - writable)
+    def taken = docker ? [commonFolder(bin, workflow.workDir), bin].findAll { folder -> folder.parent } : []
+    def work = !docker ? spellings(workflow.workDir) : taken.size() == 2 ? [workflow.workDir] : []
+    def writable = (work + (job.phase in ['plan', 'report'] ? outputPaths() : [])).unique() - taken
+    def readable = outermost(readablePaths(job) - taken - writable - spellings(workflow.workDir))
 
-    def mounts = (readable + writable).sort { path -> path.nameCount }.collect { path -> mount(path, path in readable) }
+    def mounted = readable + writable + taken
+    // A link that lies in a mounted folder is followed inside the container, to another of the path's spellings.
+    def options = (readable + writable)
+        .findAll { path -> !mounted.any { folder -> firstLink(path)?.parent?.startsWith(folder) } }
+        .sort { path -> path.nameCount }
+        .collect { path -> mount(path, path in readable) }
     // A short, plain name for the task's folder: R and Unix sockets accept no other for temporary files.
-    def options = mounts + ['--mount "type=bind,src=$NXF_TASK_WORKDIR,dst=/spotcube-task"', '--env SPOTCUBE_TASK=/spotcube-task']
+    options += ['--mount "type=bind,src=$NXF_TASK_WORKDIR,dst=/spotcube-task"', '--env SPOTCUBE_TASK=/spotcube-task']
     if (docker) {
-        options += (readable + writable + taken).any { path -> path.toString() == '/tmp' } ? [] : ['--tmpfs /tmp:exec']
+        options += mounted.any { path -> path.toString() == '/tmp' } ? [] : ['--tmpfs /tmp:exec']
         options += job.gpu ? ['--gpus all'] : []
     }
     else {
-        // Without --no-eval, the engine itself hands the names of the mounts to a shell.
+        // The task's folder is outside the work folder where a site has set `scratch`.
+        options += ['--bind "$NXF_TASK_WORKDIR"', '--pwd "$NXF_TASK_WORKDIR"']
+        // Without --no-eval, the engine hands the values of variables to a shell.
         options += ['--contain', '--no-eval'] + (job.gpu ? ['--nv'] : [])
     }
     return options.join(' ')
+}
+
+def readablePaths(job) {
+    def code = ['bin', 'src'].collectMany { name -> spellings(workflow.projectDir.resolve(name)) }
+    // An outdir such as ../results leads through the launch folder.
+    return code + (job.phase == 'report' ? [workflow.launchDir].findAll { folder -> folder.parent } : job.phase in ['plan', 'prepare', 'train', 'export'] ? inputPaths() : [])
 }
 
 def outputPaths() {

@@ -9,7 +9,7 @@ def inputPaths() {
     def beside = named.findAll { path -> !path.isDirectory() }.collect { path -> path.parent }.unique().findAll { folder -> folder.exists() && !isSystemFolder(folder) }
     def links = named.findAll { path -> path.isDirectory() }.collectMany { folder -> linksWithin(folder, 4) } + beside.collectMany { folder -> linksWithin(folder, 1) }
     def all = [workflow.launchDir] + named + beside + links.collectMany { link -> spellings(link) }
-    return all.unique().findAll { path -> path.exists() && path.toFile().canRead() && !isSystemFolder(path) }
+    return all.unique().findAll { path -> (path.toFile().isFile() || path.isDirectory()) && path.toFile().canRead() && !isSystemFolder(path) }
 }
 
 def textsWithin(value) {
@@ -19,17 +19,26 @@ def textsWithin(value) {
     return value == null ? [] : [value.toString()]
 }
 
-// The path that the text names. For a glob, the folder where it starts.
+// The path that the text names, whether or not it exists. For a glob, at least all that it matches.
 def matches(text) {
     if (!text || text.length() > 4000 || text.contains('\u0000')) {
         return []
     }
     def path = absolutePath(text)
-    if (path.toFile().exists()) {
-        return [path]
+    if (path.toFile().exists() || !text.find('[*?\\[]')) {
+        return path.toFile().exists() || text.contains('/') ? [path] : []
     }
     def start = text.replaceFirst('(?s)[^/]*[*?\\[].*', '')
-    return start != text ? [absolutePath(start)] : text.contains('/') ? [path] : []
+    def found = text.substring(start.length()).tokenize('/').inject([absolutePath(start)]) { folders, part -> folders.collectMany { folder -> children(folder, part) } }
+    return found + [absolutePath(start + '*')]
+}
+
+def children(folder, glob) {
+    if (glob == '**') {
+        return [folder] + children(folder, '*').findAll { child -> child.isDirectory() && !child.isLink() && child != workflow.workDir }.collectMany { child -> children(child, glob) }
+    }
+    def pattern = '(?s)' + glob.split('[*?]|\\[.*\\]', -1).collect { literal -> java.util.regex.Pattern.quote(literal) }.join('.*')
+    return (folder.toFile().list() ?: []).findAll { name -> name.matches(pattern) }.collect { name -> folder.resolve(name) }
 }
 
 // The path, and what it becomes as each symbolic link in it is followed.
@@ -37,8 +46,12 @@ def spellings(path) {
     spellingsWithin(path, 40).findAll { spelling -> spelling.parent }
 }
 
+def firstLink(path) {
+    (0..<path.nameCount).collect { index -> path.root.resolve(path.subpath(0, index + 1)) }.find { start -> start.isLink() }
+}
+
 def spellingsWithin(path, hops) {
-    def link = (0..<path.nameCount).collect { index -> path.root.resolve(path.subpath(0, index + 1)) }.find { start -> start.isLink() }
+    def link = firstLink(path)
     if (!link || hops == 0) {
         return [path.normalize()]
     }
@@ -48,8 +61,8 @@ def spellingsWithin(path, hops) {
 }
 
 def linksWithin(folder, depth) {
-    def children = depth > 0 && folder != workflow.workDir ? folder.toFile().listFiles().collect { child -> child.toPath() } : []
-    return children.findAll { child -> child.isLink() } + children.findAll { child -> child.isDirectory() }.collectMany { child -> linksWithin(child, depth - 1) }
+    def inside = depth > 0 && folder != workflow.workDir ? children(folder, '*') : []
+    return inside.findAll { child -> child.isLink() } + inside.findAll { child -> child.isDirectory() }.collectMany { child -> linksWithin(child, depth - 1) }
 }
 
 // Mounting one of these would hide the image's own.

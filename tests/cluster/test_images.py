@@ -1,0 +1,45 @@
+"""Each method runs in its own image, through `-profile docker,test`, which has no network."""
+
+import pytest
+
+from spotcube.environments.manager import environment_names
+from spotcube.methods.registry import load_method, method_names
+from tests.cluster.daemons import make_images
+from tests.cluster.runs import SMALL_DEMO
+
+pytestmark = pytest.mark.cluster
+
+ENVIRONMENTS = {name: load_method("deconvolution", name).environment for name in method_names("deconvolution")}
+CORE_METHODS = [name for name, environment in ENVIRONMENTS.items() if environment == "core"]
+
+
+def test_our_own_methods_run_in_the_core_image(user_run, core_image):
+    run = user_run("-profile", "docker,test", *SMALL_DEMO)
+    assert run(methods=CORE_METHODS) == 0, run.said
+    assert set(run.table("runs.tsv").query("status == 'ok'")["method"]) == set(CORE_METHODS)
+    assert set(run.tasks()["container"]) == {core_image}
+
+
+def test_an_image_of_other_pins_is_refused(user_run, core_image, site):
+    run = user_run("-profile", "docker,test")
+    pins = site.pipeline / "src/spotcube/environments/core.yml"
+    before = pins.read_text()
+    try:
+        pins.write_text(before + "  - rich=15.0.0\n")
+        assert run() == 2
+    finally:
+        pins.write_text(before)
+    assert "To make them, run: containers/build core" in run.said
+
+
+@pytest.mark.all_methods
+def test_every_other_image_runs_its_method(user_run, core_image, site):
+    images = {image.split(":")[0].removeprefix("spotcube-"): image for image in make_images(site, "build", "cpu")}
+    assert set(images) == set(environment_names())
+    methods = [name for name in ENVIRONMENTS if name not in CORE_METHODS]
+    run = user_run("-profile", "docker,test", "--simulator", "sccube", "--sccube.reps", "1", "--sccube.n_cells", "600")
+    assert run(methods=methods, sccube={"fidelity": False, "vae": {"epochs": 5}}) == 0, run.said
+    assert set(run.table("runs.tsv").query("status == 'ok'")["method"]) == set(methods)
+    for method in methods:
+        assert list(run.tasks(f"METHOD ({method} ")["container"]) == [images[ENVIRONMENTS[method]]]
+    assert list(run.tasks("TRAIN (vae")["container"]) == [images["vae"]]
