@@ -53,7 +53,8 @@ def fit(data: TrainingData, options: VaeOptions, device: torch.device) -> tuple[
         for done, rows in enumerate(islice(trainer.batches(cells), cooling)):
             trainer.step(rows, 1 - done / cooling)
             progress.update()
-    return *calibrate(*trainer.export(), data), -(-trainer.steps // steps_per_epoch)
+    decoder, anchors = trainer.export()
+    return *calibrate(decoder, anchors, data), -(-trainer.steps // steps_per_epoch)
 
 
 def _validation_cells(data: TrainingData) -> np.ndarray:

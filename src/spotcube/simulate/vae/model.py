@@ -69,5 +69,5 @@ def _stack(chunks: Iterable[np.ndarray], n_genes: int, dtype: type) -> sparse.cs
         indices += (places % n_genes).astype(np.int32).tobytes()
         lengths.append(present.sum(axis=1))
     starts = np.concatenate(lengths).cumsum()
-    parts = np.frombuffer(data, dtype), np.frombuffer(indices, np.int32), starts
-    return sparse.csr_matrix(parts, shape=(len(starts) - 1, n_genes))
+    shape = (len(starts) - 1, n_genes)
+    return sparse.csr_matrix((np.frombuffer(data, dtype), np.frombuffer(indices, np.int32), starts), shape=shape)
