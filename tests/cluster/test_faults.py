@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -119,7 +120,7 @@ def test_a_job_is_confined(run):
     assert not any(name.startswith(("eth", "en")) for name in facts["interfaces"].split())
     assert (facts["HOME"], facts["writes_home"]) == ("/spotcube-task/home", "yes")
     assert facts["OMP_NUM_THREADS"] == "1"
-    assert facts["XDG_CACHE_HOME"].startswith(str(run.commands_files("facts")[0].resolve().parents[2]))
+    assert Path(facts["XDG_CACHE_HOME"]).resolve().is_relative_to(run.commands_files("facts")[0].resolve().parents[2])
     assert facts["sees_note"] == "no"
 
 
