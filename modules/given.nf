@@ -1,6 +1,7 @@
 // The params as the user wrote them, in types that JSON can hold.
 def givenParams() {
-    asWritten(params.findAll { name, _value -> name != 'help' }, '-')
+    // They come from the session, since as a process's input they would make -resume repeat jobs.
+    asWritten(workflow.session.params.findAll { name, _value -> name != 'help' }, '-')
 }
 
 def asWritten(value, flag) {

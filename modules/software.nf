@@ -32,14 +32,19 @@ def image(job) {
     }
     // As in containers/build. An image that was built from other pins has another tag, so it is never used.
     def tag = environmentFile(job).bytes.sha256().take(12)
-    if (params.image_prefix || workflow.containerEngine == 'docker') {
-        return "${params.image_prefix ?: ''}spotcube-${variant(job)}:${tag}".toString()
+    if (imagePrefix() || workflow.containerEngine == 'docker') {
+        return "${imagePrefix()}spotcube-${variant(job)}:${tag}".toString()
     }
     return imageFolder().resolve("spotcube-${variant(job)}-${tag}.sif").toString()
 }
 
+def imagePrefix() {
+    workflow.session.params.image_prefix ?: ''
+}
+
 def imageFolder() {
-    params.image_dir ? workflow.launchDir.resolve(params.image_dir.toString()) : workflow.projectDir.resolve('containers/sif')
+    def folder = workflow.session.params.image_dir
+    return folder ? workflow.launchDir.resolve(folder.toString()) : workflow.projectDir.resolve('containers/sif')
 }
 
 // Makes ready what these jobs need, and returns what is wrong.
@@ -64,10 +69,10 @@ def condaProblems(jobs) {
 
 def imageProblems(jobs) {
     def docker = workflow.containerEngine == 'docker'
-    if (params.image_dir && (docker || params.image_prefix)) {
+    if (workflow.session.params.image_dir && (docker || imagePrefix())) {
         return ['image_dir: it has no use with Docker, or with image_prefix. Leave one out.']
     }
-    if (params.image_prefix) {
+    if (imagePrefix()) {
         return []
     }
     if (!docker && imageFolder().toString().find('[$*?\\[\\]{}\\p{Cntrl}]')) {
