@@ -90,6 +90,11 @@ def test_text_and_typed_params_give_one_plan(simulated):
     assert changed(*plans) == {("report", "results")}
 
 
+def test_the_demo_gives_way_to_the_users_slides(given):
+    assert ("simulate", "aud") in ids({"demo": "true"})
+    assert changed(ids(given), ids(given | {"demo": True})) == {("report", "results")}
+
+
 def test_an_unquoted_glob_is_explained():
     with pytest.raises(UserError, match="needs quotes"):
         read_words(["--sp_input", "a.h5ad", "b.h5ad"])

@@ -10,14 +10,16 @@ from typing import Any
 
 CELLS = Path(__file__).with_name("pancreas.h5ad")
 
+_SMALL_RUNS = {
+    "synthspot": {"type": "aud,ado,adcd", "reps": 2, "n_spots_min": 30, "n_spots_max": 50},
+    "sccube": {"n_cells": 3000, "reps": 2},
+}
+
 
 def params(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The demo's params, to suit those that the user has `given`."""
-    simulators = {
-        "synthspot": {"type": "aud,ado,adcd", "reps": 2, "n_spots_min": 30, "n_spots_max": 50},
-        "sccube": {"n_cells": 3000, "reps": 2},
-    }
+    """The demo's params, to suit those that the user has `given`. A run on the user's own slides gets none."""
+    if "sp_input" in given or given.get("mode", "generate_and_run") != "generate_and_run":
+        return {}
     simulator = str(given.get("simulator", "synthspot"))
-    return {"mode": "generate_and_run", "sc_input": CELLS} | {
-        name: simulators[name] for name in simulators if name == simulator
-    }
+    small = {simulator: _SMALL_RUNS[simulator]} if simulator in _SMALL_RUNS else {}
+    return {"mode": "generate_and_run", "sc_input": CELLS, **small}

@@ -54,7 +54,11 @@ class MethodJobs:
             "reference": batch.reference,
             "slides": {slide.name: slide.file for slide in batch.slides},
         }
-        how = where | {"settings": entrant.settings.model_dump(mode="json"), "seed": self.params.seed, "gpu": gpu}
+        how: dict[str, Any] = where | {
+            "settings": entrant.settings.model_dump(mode="json"),
+            "seed": self.params.seed,
+            "gpu": gpu,
+        }
         if definition := entrant.definition:
             files = [entrant.home / name for name in definition.files]
             export = self.jobs.add(

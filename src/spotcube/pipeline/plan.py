@@ -52,7 +52,8 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
         _check_slides(workload.slides, entrants, problems)
         with problems.gather():
             add_other_references(workload, params, jobs)
-    new_labels, expectations = {}, {}
+    new_labels: dict[str, str] = {}
+    expectations: dict[str, Any] = {}
     with problems.gather():
         new_labels, expectations = _read_annotations(params, workload)
     if not brings_environments:

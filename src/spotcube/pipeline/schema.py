@@ -22,7 +22,7 @@ def describe(options: type[Options], prefix: str = "") -> Iterator[Described]:
     for name, field in options.model_fields.items():
         name = prefix + (field.alias or name)
         nested = next(nested_options(field.annotation), None)
-        if nested is not None and field.annotation is nested and "summary" not in field.metadata:
+        if nested is not None and field.annotation == nested and "summary" not in field.metadata:
             yield from describe(nested, f"{name}.")
             continue
         choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))

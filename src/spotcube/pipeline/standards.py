@@ -57,7 +57,8 @@ STANDARDS = {standard.name: standard for standard in _all_standards()}
 
 def resolve_standards(names: list[str]) -> list[Standard]:
     """`silver_standard_D` stands for that tissue's nine artificial patterns."""
-    problems, chosen = Problems(), {}
+    problems = Problems()
+    chosen: dict[str, Standard] = {}
     for name in map(str.lower, names):
         parts = [f"{name}-{index}" for index in range(1, 10)] if re.fullmatch(r"silver_standard_\d", name) else [name]
         if parts[0] in STANDARDS:

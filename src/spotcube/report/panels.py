@@ -22,9 +22,9 @@ def positions(slide: AnnData) -> np.ndarray:
 
 def draw_values(axes: Axes, slide: AnnData, values: np.ndarray, limits: tuple[float, float]) -> PathCollection:
     colours = colormaps[SEQUENTIAL].with_extremes(bad=NEUTRAL)
-    size = min(_INK / slide.n_obs, 150)
+    (x, y), size = positions(slide).T, min(_INK / slide.n_obs, 150)
     dots = axes.scatter(
-        *positions(slide).T, size, values, cmap=colours, clim=limits, linewidths=0, plotnonfinite=True, rasterized=True
+        x, y, size, values, cmap=colours, clim=limits, linewidths=0, plotnonfinite=True, rasterized=True
     )
     axes.set(xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set_visible(False)

@@ -4,7 +4,7 @@ import importlib
 import json
 from collections.abc import Callable, Hashable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from spotcube.io.datasets import read_dataset
 from spotcube.methods.base import Context, Method
 from spotcube.methods.fitting import Fitted, Pair, pair_up
 from spotcube.methods.registry import load_contract, method_module, package_version
-from spotcube.pipeline.jobs import PartlyFailedError, Place, Stage
+from spotcube.pipeline.jobs import PartlyFailedError, Phase, Place, Stage
 from spotcube.pipeline.records import (
     Record,
     cpu_seconds,
@@ -59,7 +59,7 @@ class _Fit:
 
 
 class RunMethod(BatchStage):
-    phase = "method"
+    phase: ClassVar[Phase] = "method"
     module: str
     settings: dict[str, Any]
     seed: int

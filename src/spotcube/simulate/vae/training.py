@@ -23,8 +23,7 @@ def train_model(cells: AnnData, options: VaeOptions, seed: int, gpu: bool = Fals
         import torch
     except ModuleNotFoundError:
         raise UserError(
-            "Training a VAE needs torch. Run `pip install torch`, or `spotcube install vae` and then "
-            "`spotcube train`."
+            "Training a VAE needs torch. Run `pip install torch`, or `spotcube install vae` and then `spotcube train`."
         ) from None
     from spotcube.simulate.vae import conditional_fit, paper
 
