@@ -45,7 +45,7 @@ integrate <- function(batches, settings) {
   if (reduction == "rpca") {
     batches <- lapply(batches, function(cells) {
       if (settings$norm_method == "vst") cells <- ScaleData(cells, features = features, verbose = FALSE)
-      RunPCA(cells, features = features, verbose = FALSE)
+      RunPCA(cells, features = features, npcs = min(50, ncol(cells) - 1), verbose = FALSE)
     })
   }
   anchors <- FindIntegrationAnchors(
@@ -79,10 +79,12 @@ transfer_labels <- function(reference, spots, settings, seed) {
   features <- length(intersect(VariableFeatures(reference), rownames(spots)))
   if (features < 3) stop("the slide has under 3 of the reference's variable genes; raise n_hvgs")
   dims <- seq_len(min(settings$dims, fewest - 1, features - 1))
+  # rpca takes the components of the spots too.
+  rank <- min(features, if (settings$reduction == "rpca") fewest else ncol(reference))
   anchors <- FindTransferAnchors(
     reference, spots,
     normalization.method = normalization(settings), reduction = settings$reduction,
-    npcs = min(settings$npcs, ncol(reference) - 1, features - 1), dims = dims,
+    npcs = min(settings$npcs, rank - 1), dims = dims,
     k.score = min(settings$k_score, fewest - 1), k.filter = if (fewest >= 200) 200 else NA, verbose = FALSE
   )
   weight_reduction <- if (settings$reduction == "rpca") "pcaproject" else settings$reduction

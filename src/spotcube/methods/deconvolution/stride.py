@@ -69,7 +69,7 @@ class Stride(PackagedModel):
         np.random.seed(self.context.seed)  # noqa: NPY002 (gensim draws from the global stream)
         with (
             # Coherence is only written to a table, yet takes most of the time, on every core of the machine.
-            mock.patch.object(ModelTrain, "CoherenceModel", **{"return_value.get_coherence.return_value": np.nan}),
+            mock.patch.object(ModelTrain, "CoherenceModel", lambda **_: mock.Mock(get_coherence=lambda: np.nan)),
             # Or else a last topic that no cell uses is lost, and the model is saved under the wrong number.
             mock.patch.object(matutils, "corpus2csc", lambda topics: to_matrix(topics, topics.obj.num_topics)),
         ):
