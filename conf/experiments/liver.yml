@@ -9,6 +9,7 @@ other_references:
 sp_input: spotless/**/liver_mouseVisium_JB0*.rds
 annot: annot_cd45
 sampleID: sample
+covariates: digest
 methods: all
 expected:
   zone_key: zonationGroup
@@ -16,8 +17,9 @@ expected:
     Portal: PortalVeinEndothelialcells
     Central: CentralVeinEndothelialcells
 deconv_args:
+  cell2location: {build: -t digest}
   music: --pct 0.05
-  seurat: --norm.method sct --conserve.memory TRUE
+  seurat: --norm.method sct --conserve.memory TRUE --tech digest --reduction rpca
   spotlight: --conserve.memory TRUE --logfc.threshold 1 --min.pct 0.9 --cl_n 50 --min_cont 0.09
   stereoscope: -hvg 5000 -sub 250
-  stride: --normalize --ntopics 23,33,43,53,63
+  stride: --normalize --ntopics 23 33 43 53 63

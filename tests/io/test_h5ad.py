@@ -203,3 +203,12 @@ def test_inputs_are_never_changed(cells, save, tmp_path, capsys):
 def test_rdata_is_imported_only_for_rds(cells, save):
     code = "import sys, spotcube.io.inputs as io; io.read_counts(sys.argv[1]); sys.exit('rdata' in sys.modules)"
     subprocess.run([sys.executable, "-c", code, save(cells)], check=True)
+
+
+def test_covariates_are_kept_only_when_named(cells, save):
+    cells.obs["digest"] = ["nuclei", "whole"] * (cells.n_obs // 2)
+    path = save(cells)
+    assert list(read_reference(path).obs) == ["celltype"]
+    assert list(read_reference(path, covariates=["digest"]).obs["digest"]) == list(cells.obs["digest"])
+    with pytest.raises(UserError, match="covariates"):
+        read_reference(path, covariates=["digst"])

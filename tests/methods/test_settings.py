@@ -40,6 +40,11 @@ def test_a_flag_means_what_its_step_says():
         settings("destvi", "-e 7")
 
 
+def test_several_values_make_a_list():
+    chosen = settings("stride", "--ntopics 23 33 --normalize")
+    assert (chosen["ntopics"], chosen["normalize"]) == ([23, 33], True)
+
+
 def test_later_layers_win_over_the_preset():
     assert settings("spotlight", preset="silver")["cl_n"] == 50
     assert settings("spotlight", "--cl_n 20 --hvg 9", {"cl_n": 30}, preset="silver")["cl_n"] == 30

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", required=True, help="a name from `spotcube methods`, or your own method's YAML")
     add_reference_arguments(parser)
     parser.add_argument("--sampleID", help="their column of donors or batches")
+    parser.add_argument("--covariates", default="", help="more of their columns, for settings that name one")
     parser.add_argument("--sp_input", type=Path, required=True, help="the slide")
     parser.add_argument("--sp_metadata", type=Path, help="a table of coordinates, if its format holds none")
     parser.add_argument("--sp_counts_layer", help="the layer or assay that holds its counts")
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
             counts_layer=arguments.counts_layer,
             annot=arguments.annot,
             sample_key=None if arguments.sampleID == "none" else arguments.sampleID,
+            covariates=list(filter(None, arguments.covariates.split(","))),
         ).read_large_types()
     with problems.gather():
         slide = read_slide(arguments.sp_input, metadata=arguments.sp_metadata, counts_layer=arguments.sp_counts_layer)

@@ -44,7 +44,9 @@ def name_columns(source: Source, keys: Mapping[str, str | None]) -> None:
     """Fill each of our obs slots from the column that the user named for it."""
     obs = source.obs.loc[:, ~source.obs.columns.duplicated()]
     filled = {slot: as_labels(obs[slot]) for slot in (slots.CELL_TYPE, slots.REGION) if slot in obs}
-    filled |= {slot: labels_in(obs, key, _PARAMS[slot]) for slot, key in keys.items() if key is not None}
+    filled |= {
+        slot: labels_in(obs, key, _PARAMS.get(slot, "covariates")) for slot, key in keys.items() if key is not None
+    }
     source.obs = obs.assign(**filled)
 
 

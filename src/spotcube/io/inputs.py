@@ -1,6 +1,6 @@
 """Any supported file or folder, as one checked AnnData. Every command reads its inputs through here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,6 +47,7 @@ def read_reference(
     counts_layer: str | None = None,
     sample_key: str | None = None,
     region_key: str | None = None,
+    covariates: Sequence[str] = (),
     allow_log: bool = False,
 ) -> AnnData:
     """As `read_counts`, with only the cells that have a label and counts, and only the obs columns asked for.
@@ -54,8 +55,9 @@ def read_reference(
     With `allow_log`, a file that has no counts gives its log values, and uns['spotcube']['values'] is 'log'.
     """
     keys = {slots.CELL_TYPE: annot, slots.SAMPLE: sample_key, slots.REGION: region_key}
+    keys = {name: name for name in covariates} | {slot: key for slot, key in keys.items() if key is not None}
     cells = _read(Path(path), keys, metadata, counts_layer, as_reference=True, allow_log=allow_log)
-    cells.obs = cells.obs[[slot for slot, key in keys.items() if key is not None]].copy()
+    cells.obs = cells.obs[list(keys)].copy()
     types = cell_types(cells)
     if len(types) < 2:
         found = f"a single cell type, '{types[0]}'," if types else "no cell with both counts and a label"

@@ -55,7 +55,7 @@ def _named_values(method: Method, given: Given, where: str, step: str | None = N
 
 
 def _split_flags(text: str, where: str) -> Iterator[tuple[str, Any]]:
-    """`--name value`, `--name=value`, or `--name` alone for true."""
+    """`--name value`, `--name=value`, `--name` and several values for a list, or `--name` alone for true."""
     try:
         words = shlex.split(text)
     except ValueError as error:
@@ -64,7 +64,7 @@ def _split_flags(text: str, where: str) -> Iterator[tuple[str, Any]]:
         flag, equals, value = (word := words.pop(0)).partition("=")
         if not _FLAG.match(flag):
             raise UserError(f"{where}: '{word}' is not a flag. Write settings as --name value.")
-        if equals:
-            yield flag, value
-        else:
-            yield flag, words.pop(0) if words and not _FLAG.match(words[0]) else True
+        values = [value] if equals else []
+        while words and not _FLAG.match(words[0]):
+            values.append(words.pop(0))
+        yield flag, values if len(values) > 1 else values[0] if values else True

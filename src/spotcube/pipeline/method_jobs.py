@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from spotcube.methods.registry import contract_module, method_module
@@ -73,6 +74,10 @@ class MethodJobs:
         return self.jobs.add(
             RunMethod(module=entrant.module, **how),
             label,
+            # A setting may name a file, such as a list of genes.
+            files=[
+                path for _, value in entrant.settings if (path := Path(str(value))).is_absolute() and path.is_file()
+            ],
             modules=modules,
             environment=method.environment,
             gpu=gpu,

@@ -18,7 +18,9 @@ def add_other_references(workload: Workload, params: Params, jobs: JobList) -> N
     types = sorted({label for batch in batches for label in batch.reference.types})
     for path in params.other_references:
         with problems.gather():
-            source = CellsSource(path=path, annot=params.annot, sample_key=params.sampleID, spelling=types)
+            source = CellsSource(
+                path=path, annot=params.annot, sample_key=params.sampleID, covariates=params.covariates, spelling=types
+            )
             other = add_reference(workload, source, params, jobs, "other reference")
             name, own = other.planned.name, set(other.planned.types)
             try:

@@ -40,6 +40,8 @@ class RunParams(Options):
     """The reference's column of cell-type labels."""
     sampleID: Text = None
     """The reference's column of donors or batches, used to split the cells and by methods that model them."""
+    covariates: CommaList[str] = Field(default_factory=list)
+    """More columns of the reference to give to methods, for settings that name one, such as Seurat's `tech`."""
     metadata: File = None
     """A table of labels for a reference whose format holds none."""
     sp_metadata: File = None

@@ -30,6 +30,7 @@ class CellsSource(Source):
     annot: str = slots.CELL_TYPE
     sample_key: str | None = None
     region_key: str | None = None
+    covariates: list[str] = []
     spelling: list[str] = []
     """Labels that are spelt as in another file."""
 

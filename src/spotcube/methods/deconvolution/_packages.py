@@ -124,7 +124,7 @@ def check_column(cells: AnnData, column: str, setting: str) -> None:
     if column not in cells.obs:
         raise UserError(
             f"{setting}: methods are given no reference column '{column}'. {suggest(column, cells.obs.columns)} "
-            f"The column that sampleID names is called '{slots.SAMPLE}' here."
+            f"The column that sampleID names is called '{slots.SAMPLE}' here; name any other in covariates."
         )
 
 

@@ -22,7 +22,7 @@ class _Mode:
     also_uses: tuple[str, ...] = ()
 
 
-_REFERENCE = ("metadata", "counts_layer")
+_REFERENCE = ("metadata", "counts_layer", "covariates")
 _SLIDES = ("sp_metadata", "sp_counts_layer", "expected")
 _MODES = {
     "run_dataset": _Mode(plan_run_dataset, ("sc_input", "sp_input"), (*_REFERENCE, *_SLIDES)),

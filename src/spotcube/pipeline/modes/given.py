@@ -37,6 +37,7 @@ def reference_source(params: Params) -> CellsSource:
         counts_layer=params.counts_layer,
         annot=params.annot,
         sample_key=params.sampleID,
+        covariates=params.covariates,
     )
 
 

@@ -35,7 +35,10 @@ class BinSection(Stage):
 
     def standards(self) -> Iterator[tuple[str, AnnData, str, AnnData | None]]:
         """Each slide and its reference, with their names."""
-        section, stem = read_counts(**self.source.model_dump(exclude={"spelling"})), dataset_name(self.source.path)
+        section, stem = (
+            read_counts(**self.source.model_dump(exclude={"spelling", "covariates"})),
+            dataset_name(self.source.path),
+        )
         labelled = section.obs[slots.CELL_TYPE].notna().to_numpy()
         if not labelled.all():
             section = section[labelled].copy()
