@@ -42,19 +42,19 @@ class Options(BaseModel):
             raise UserError(*(_explain(cls, detail, prefix) for detail in error.errors())) from None
 
 
-def nested_options(annotation: Any) -> Iterator[type[Options]]:
+def _nested_options(annotation: Any) -> Iterator[type[Options]]:
     """The Options classes within a type such as `list[Shape] | None`."""
     if isinstance(annotation, type) and issubclass(annotation, Options):
         yield annotation
     for argument in get_args(annotation):
-        yield from nested_options(argument)
+        yield from _nested_options(argument)
 
 
 def _names_at(root: type[Options], path: Sequence[str | int]) -> list[str]:
     models = [root]
     for step in path:
         fields = [model.model_fields[step] for model in models if isinstance(step, str) and step in model.model_fields]
-        models = [nested for field in fields for nested in nested_options(field.annotation)] or models
+        models = [nested for field in fields for nested in _nested_options(field.annotation)] or models
     return [field.alias or name for model in models for name, field in model.model_fields.items()]
 
 

@@ -55,7 +55,7 @@ def read_reference(
     With `allow_log`, a file that has no counts gives its log values, and uns['spotcube']['values'] is 'log'.
     """
     keys = {slots.CELL_TYPE: annot, slots.SAMPLE: sample_key, slots.REGION: region_key}
-    keys = {name: name for name in covariates} | {slot: key for slot, key in keys.items() if key is not None}
+    keys = {slot: key for slot, key in [*zip(covariates, covariates, strict=True), *keys.items()] if key is not None}
     cells = _read(Path(path), keys, metadata, counts_layer, as_reference=True, allow_log=allow_log)
     cells.obs = cells.obs[list(keys)].copy()
     types = cell_types(cells)

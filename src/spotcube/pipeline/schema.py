@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from spotcube.options import Options, nested_options
+from spotcube.options import Options
 from spotcube.pipeline.params import Params
 
 
@@ -21,9 +21,9 @@ def describe(options: type[Options], prefix: str = "") -> Iterator[Described]:
     """Every option by its dotted name. A group that is annotated "summary" gets one line."""
     for name, field in options.model_fields.items():
         name = prefix + (field.alias or name)
-        nested = next(nested_options(field.annotation), None)
-        if nested is not None and field.annotation == nested and "summary" not in field.metadata:
-            yield from describe(nested, f"{name}.")
+        kind = field.annotation
+        if isinstance(kind, type) and issubclass(kind, Options) and "summary" not in field.metadata:
+            yield from describe(kind, f"{name}.")
             continue
         choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
         meaning = " ".join((field.description or "").split()) + (f" One of {choices}." if choices else "")
