@@ -8,7 +8,7 @@ def environmentFile(job) {
     workflow.projectDir.resolve("src/spotcube/environments/${job.environment}.yml")
 }
 
-// A GPU variant has the same pins, with the CUDA build of torch.
+// A GPU variant has the same pins, with a CUDA build of torch.
 def variant(job) {
     job.gpu && environmentFile(job).text.contains('pytorch-cpu=') ? "${job.environment}-gpu" : job.environment
 }

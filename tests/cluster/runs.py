@@ -8,9 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from tests.cluster.daemons import USER
 from tests.support import own_method, read_table
 
+# One Docker engine at a time can hold the images, so under `--dist loadgroup` these tests share a worker.
+USES_DAEMONS = [pytest.mark.cluster, pytest.mark.xdist_group("daemons")]
 METHOD = Path(__file__).with_name("method.sh")
 SMALL_DEMO = ["--synthspot.type", "ado", "--synthspot.reps", "1"]
 # If a shell ever reads this text, a file named `executed` appears, or a line that says so.

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.daemons import USER, wait_for
-from tests.cluster.runs import HOSTILE, is_sleeping, misbehaving, unique_seconds
+from tests.cluster.runs import HOSTILE, USES_DAEMONS, is_sleeping, misbehaving, unique_seconds
 from tests.support import run_in_process, save, toy_pair
 
-pytestmark = pytest.mark.cluster
+pytestmark = USES_DAEMONS
 
 LABELS = (HOSTILE, "L2/3", "007", "B cell")
 SLIDE = f"slide {HOSTILE}"

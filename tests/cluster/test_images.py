@@ -5,9 +5,9 @@ import pytest
 from spotcube.environments.manager import environment_names
 from spotcube.methods.registry import load_method, method_names
 from tests.cluster.daemons import make_images
-from tests.cluster.runs import SMALL_DEMO
+from tests.cluster.runs import SMALL_DEMO, USES_DAEMONS
 
-pytestmark = pytest.mark.cluster
+pytestmark = USES_DAEMONS
 
 ENVIRONMENTS = {name: load_method("deconvolution", name).environment for name in method_names("deconvolution")}
 CORE_METHODS = [name for name, environment in ENVIRONMENTS.items() if environment == "core"]

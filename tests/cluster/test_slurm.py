@@ -3,9 +3,9 @@
 import pytest
 
 from tests.cluster.daemons import wait_for
-from tests.cluster.runs import SMALL_DEMO
+from tests.cluster.runs import SMALL_DEMO, USES_DAEMONS
 
-pytestmark = pytest.mark.cluster
+pytestmark = USES_DAEMONS
 
 
 @pytest.fixture(scope="module")
