@@ -175,7 +175,7 @@ def test_a_truncated_rds_that_was_not_compressed(share, save):
 
 def test_without_r_the_message_says_what_to_do(monkeypatch):
     monkeypatch.setitem(sys.modules, "rpy2", None)
-    with pytest.raises(UserError, match=r"only R can read.*spotcube\[r\].*saveRDS"):
+    with pytest.raises(UserError, match=r"only R can read.*pip install rpy2.*saveRDS"):
         read_counts(shared("formats/r_objects/scpcat_pbmc_small.rds"))
 
 
