@@ -34,7 +34,7 @@ test-all: .venv/dev.installed $(TESTED_NEXTFLOWS)
 
 test-cluster: .venv/dev.installed $(TESTED_NEXTFLOWS)
 	tests/cluster/setup
-	$(BIN)/pytest -m 'cluster and not all_methods' tests/cluster
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m 'cluster and not all_methods' tests/cluster
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

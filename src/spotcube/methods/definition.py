@@ -24,7 +24,7 @@ class Definition(Options):
     format: Literal["h5ad", "mtx"] = "h5ad"
     files: list[str] = Field(default_factory=list)
     settings: dict[str, str] = Field(default_factory=dict)
-    container: str | None = Field(None, pattern=r"^[\w./:@+-]+$")
+    container: str | None = Field(None, pattern=r"^[\w./][\w./:@+-]*$")
     needs_coordinates: bool = False
     uses_gpu: bool = False
     version: str = ""

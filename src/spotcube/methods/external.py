@@ -28,7 +28,7 @@ out=$(cd .. && pwd) cpus=$2 worst=0 TIMEFORMAT='%U %S'
 run_slide() {{
     {{ time {command} >"$out/$number.log" 2>&1 </dev/null; }} 2>"$out/$number.time"
     status=$?
-    echo "$status" >"$out/$number.status"
+    echo "$status" >"$out/$number.status" || status=1
     if [ "$status" -gt "$worst" ]; then worst=$status; fi
 }}
 {calls}
@@ -104,7 +104,7 @@ class Outcome:
     def status(self) -> int | None:
         """None if the script was stopped before the slide was done."""
         path = self.folder / f"{self.number}.status"
-        return int(path.read_text()) if path.exists() else None
+        return int(text) if path.exists() and (text := path.read_text()) else None
 
     @property
     def log(self) -> Path:
