@@ -61,11 +61,14 @@ def test_contract(name, pair, tmp_path):
     np.testing.assert_allclose(shares.sum(axis=1), 1)
 
     # With spots or labels shuffled, some type's estimate would follow another's truth, or none.
-    agreement = np.corrcoef(shares.T, truth[shares.columns].T)[: len(LABELS), len(LABELS) :]
+    # Label transfer gives nothing to a type that leads no spot, so one type may have no estimate to follow.
+    found = shares.columns[shares.std() > 0]
+    assert len(found) >= len(LABELS) - (name == "seurat")
+    agreement = np.corrcoef(shares[found].T, truth[found].T)[: len(found), len(found) :]
     if load_method("deconvolution", name).implementation == "control":
         assert abs(agreement.diagonal().mean()) < 0.2
     else:
-        assert list(agreement.argmax(axis=1)) == list(range(len(LABELS)))
+        assert list(agreement.argmax(axis=1)) == list(range(len(found)))
         assert score(truth, shares)["corr"] > 0.6
 
 
