@@ -9,11 +9,10 @@ from spotcube.io.inputs import dataset_name
 from spotcube.io.summary import summarise
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.jobs import PUBLISHED
-from spotcube.pipeline.modes.given import reference_source
-from spotcube.pipeline.modes.halves import PlannedHalves, add_halves
+from spotcube.pipeline.modes.halves import PlannedHalves, add_halves, halves_source
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_params import SccubeParams
-from spotcube.pipeline.sources import CellsSource, HalvesSource, SectionSource
+from spotcube.pipeline.sources import SectionSource
 from spotcube.pipeline.stages.fidelity import Fidelity
 from spotcube.pipeline.stages.prepare import SECTION, PrepareSection
 from spotcube.pipeline.stages.sccube import Sccube
@@ -30,7 +29,7 @@ VAE = "vae"
 
 def plan_sccube(params: Params, jobs: JobList) -> Workload:
     options, workload = params.sccube, Workload()
-    halves = add_halves(workload, _source(params), jobs)
+    halves = add_halves(workload, halves_source(params, options.sc_input, params.annot, options.region_var), jobs)
     cells, problems = halves.generation_cells, Problems()
     with problems.gather():
         census = take_census(cells) if slots.REGION in cells.obs else None
@@ -84,14 +83,6 @@ def plan_sccube(params: Params, jobs: JobList) -> Workload:
             label = f"{scenario} {chunk[0].replicate}-{chunk[-1].replicate}"
             workload.batches.append(Batch(label, halves.reference, list(chunk)))
     return workload
-
-
-def _source(params: Params) -> HalvesSource:
-    options, reference = params.sccube, reference_source(params)
-    if options.sc_input is None or options.sc_input.samefile(reference.path):
-        return HalvesSource(reference=reference.model_copy(update={"region_key": options.region_var}), seed=params.seed)
-    generation = CellsSource(path=options.sc_input, annot=params.annot, region_key=options.region_var)
-    return HalvesSource(reference=reference, generation=generation, gene_map=params.gene_map, seed=params.seed)
 
 
 def _add_section(

@@ -1,11 +1,8 @@
 """`generate_and_run` with synthspot."""
 
-from spotcube.errors import UserError
 from spotcube.pipeline.job_list import JobList
-from spotcube.pipeline.modes.given import reference_source
-from spotcube.pipeline.modes.halves import add_halves
+from spotcube.pipeline.modes.halves import add_halves, halves_source
 from spotcube.pipeline.params import Params
-from spotcube.pipeline.sources import CellsSource, HalvesSource
 from spotcube.pipeline.stages.synthspot import Synthspot
 from spotcube.pipeline.workload import Batch, Slide, Workload, in_chunks
 from spotcube.simulate.synthspot.names import SHORT_NAMES
@@ -14,7 +11,8 @@ from spotcube.simulate.synthspot.slide import check_patterns
 
 def plan_synthspot(params: Params, jobs: JobList) -> Workload:
     options, workload = params.synthspot, Workload()
-    halves = add_halves(workload, _source(params), jobs)
+    source = halves_source(params, options.sc_input, options.clust_var or params.annot, options.region_var)
+    halves = add_halves(workload, source, jobs)
     check_patterns(halves.generation_cells, options)
 
     # The patterns and the number of replicates stay out of each job, so that adding some reruns none of the others.
@@ -41,16 +39,3 @@ def plan_synthspot(params: Params, jobs: JobList) -> Workload:
             ]
             workload.batches.append(Batch(label, halves.reference, slides))
     return workload
-
-
-def _source(params: Params) -> HalvesSource:
-    options, reference = params.synthspot, reference_source(params)
-    annot = options.clust_var or params.annot
-    if options.sc_input is None or options.sc_input.samefile(reference.path):
-        if annot != params.annot:
-            raise UserError(
-                f"synthspot.clust_var is '{annot}' but annot is '{params.annot}', in one file. Give only annot."
-            )
-        return HalvesSource(reference=reference.model_copy(update={"region_key": options.region_var}), seed=params.seed)
-    generation = CellsSource(path=options.sc_input, annot=annot, region_key=options.region_var)
-    return HalvesSource(reference=reference, generation=generation, gene_map=params.gene_map, seed=params.seed)
