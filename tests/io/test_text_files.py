@@ -239,6 +239,7 @@ PARAMS = "annot: 007\n\n# a comment\nnull: ~\nsizes: {NO: 1e3, 1.10: 'null'}\n"
         ("p.yaml", "<<: {annot: x}\nnull:\nannot: 007\nsizes: {NO: 1e3, 1.10: 'null'}\n"),
         ("p.json", '\ufeff{\r\n\t"annot": "007", "null": null, "sizes": {"NO": "1e3", "1.10": "null"}}'),
     ],
+    ids=["yaml", "windows", "gzip", "merge key", "json"],
 )
 def test_params_keep_their_text(name, content, save):
     assert read_params_file(save(content, name)) == {
