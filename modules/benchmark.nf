@@ -8,6 +8,7 @@ include { JOB as PLAN     } from './job'
 include { JOB as PREPARE  } from './job'
 include { JOB as TRAIN    } from './job'
 include { JOB as SIMULATE } from './job'
+include { JOB as POSE     } from './job'
 include { JOB as EXPORT   } from './job'
 include { JOB as METHOD   } from './job'
 include { JOB as COMMAND  } from './job'
@@ -37,7 +38,8 @@ workflow BENCHMARK {
     def prepared = after(planned, PREPARE(jobs(planned, 'prepare'), texts(planned, 'prepare')).folder)
     def trained = after(prepared, TRAIN(jobs(prepared, 'train'), texts(prepared, 'train')).folder)
     def simulated = after(trained, SIMULATE(jobs(trained, 'simulate'), texts(trained, 'simulate')).folder)
-    def exported = after(simulated, EXPORT(jobs(simulated, 'export'), texts(simulated, 'export')).folder)
+    def posed = after(simulated, POSE(jobs(simulated, 'pose'), texts(simulated, 'pose')).folder)
+    def exported = after(posed, EXPORT(jobs(posed, 'export'), texts(posed, 'export')).folder)
     def commands = COMMAND(jobs(exported, 'command'), texts(exported, 'command')).folder
     def estimated = after(exported, METHOD(jobs(exported, 'method'), texts(exported, 'method')).folder.mix(commands))
     def derived = after(estimated, DERIVE(jobs(estimated, 'derive'), texts(estimated, 'derive')).folder)

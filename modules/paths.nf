@@ -1,9 +1,10 @@
 include { absolutePath ; givenParams } from './given'
 
-// The user's files that a container must reach. Any text among the params that names one counts, whatever the param.
+// The user's files that a container must reach. Any text among the params that names one counts, whatever the param,
+// and so does a word among a method's flags.
 def inputPaths() {
     def texts = textsWithin(givenParams().findAll { name, _value -> !(name in ['outdir', 'image_dir']) })
-    def named = texts.collectMany { text -> ([text] + text.tokenize(',').collect { part -> part.trim() }).unique() }.collectMany { text -> matches(text) }
+    def named = texts.collectMany { text -> ([text] + text.tokenize(' =') + text.tokenize(',').collect { part -> part.trim() }).unique() }.collectMany { text -> matches(text) }
     named = named.collectMany { path -> spellings(path) }.findAll { path -> !isSystemFolder(path) }
     // A file may have companions, such as a method's scripts. Of a name that does not exist, the plan suggests a neighbour.
     def beside = named.findAll { path -> !path.isDirectory() }.collect { path -> path.parent }.unique().findAll { folder -> folder.exists() && !isSystemFolder(folder) }

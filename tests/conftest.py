@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import settings
 
 # Tests run side by side, so each keeps to one thread.
@@ -8,3 +9,9 @@ for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes most of a small run's time."""
+    monkeypatch.setattr("spotcube.pipeline.stages.report.write_report", lambda folder: None)

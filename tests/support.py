@@ -15,11 +15,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from spotcube.environments import manager
 from spotcube.io.datasets import write_dataset
 from spotcube.methods.base import Context
 from spotcube.methods.deconvolution._contract import checked_result, method_input
 from spotcube.methods.registry import load_method
-from spotcube.pipeline.jobs import PHASES, PartlyFailedError, Place
+from spotcube.pipeline.jobs import INPUTS, PHASES, PartlyFailedError, Place
 from spotcube.pipeline.plan import make_plan
 from spotcube.simulate.split import split_cells
 from spotcube.simulate.synthspot.options import SynthspotOptions
@@ -62,7 +63,7 @@ def run_method(name, reference, slide, seed=0, **settings):
 def spotcube(*arguments, **options):
     """Run the command line as a user would."""
     command = [sys.executable, "-m", "spotcube", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, **options)
+    return subprocess.run(command, text=True, **{"capture_output": True} | options)
 
 
 def toy_cells(types=("A", "B", "C", "D"), cells_per_type=30, genes=120, seed=0):
@@ -100,10 +101,17 @@ def read_table(path):
 
 
 def run_in_process(folder, **params):
-    """Plan a run and do its jobs here, which spares a test each job's start-up. Returns the outdir."""
+    """Plan a run and do its jobs here, which spares a test each job's start-up. Returns the outdir.
+
+    A job that needs another environment runs there.
+    """
     plan = make_plan({"outdir": folder / "results"} | params)
     work = Path(tempfile.mkdtemp(dir=folder))
+    (work / INPUTS).symlink_to(work)
     for job in sorted(plan.jobs, key=lambda job: PHASES.index(job.phase)):
+        if not manager.runs_here(job.environment):
+            spotcube("stage", "job", input=job.model_dump_json(), cwd=work, capture_output=False)
+            continue
         (work / job.id).mkdir()
         if job.phase == "command":
             subprocess.run(["bash", work / job.needs[0] / "run.sh", work / job.id, "1"])

@@ -41,6 +41,15 @@ class Problems:
             raise UserError(*self.found)
 
 
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Put a file's or a param's name before each mistake."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(*(f"{subject}: {problem}" for problem in error.problems)) from None
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The sentence that follows "unknown name": the closest known one, or else the choices."""
     by_lower = {choice.lower(): choice for choice in known}

@@ -9,20 +9,10 @@ from spotcube.io.datasets import truth_table
 from spotcube.io.results import read_proportions
 from spotcube.methods.registry import load_method, method_names
 from spotcube.pipeline.single import deconvolve, one_entrant
+from spotcube.pipeline.tasks import TASKS
 from spotcube.scoring.deconvolution import score
+from tests.methods.contract import LABELS, every_method
 from tests.support import require, save, spotcube, toy_pair
-
-LABELS = ("A+", "A-", "L2/3 & 007", "NA", "Müller's glia")
-INSTALLED_BY_MAKE_TEST = ("tangram", "seurat")
-
-
-def marked(name):
-    environment = load_method("deconvolution", name).environment
-    if environment == "core":
-        return name
-    return pytest.param(
-        name, marks=getattr(pytest.mark, "environment" if environment in INSTALLED_BY_MAKE_TEST else "all_methods")
-    )
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +35,7 @@ def estimate(name, reference, slide, folder):
     return read_proportions(folder / "shares.tsv")
 
 
-@pytest.mark.parametrize("name", [marked(name) for name in method_names("deconvolution")])
+@pytest.mark.parametrize("name", list(every_method("deconvolution")))
 def test_contract(name, pair, tmp_path):
     reference, slide = pair
     counts = reference.X.copy(), slide.X.copy()
@@ -72,12 +62,13 @@ def test_contract(name, pair, tmp_path):
         assert score(truth, shares)["corr"] > 0.6
 
 
-@pytest.mark.parametrize("name", method_names("deconvolution"))
-def test_declaration(name):
-    method = load_method("deconvolution", name)
-    assert (method.name, method.task) == (name, "deconvolution")
+@pytest.mark.parametrize(("task", "name"), [(task, name) for task in TASKS for name in method_names(task)])
+def test_declaration(task, name):
+    method = load_method(task, name)
+    assert (method.name, method.task) == (name, task)
+    assert (method.share is not None) == (task == "deconvolution")
     assert method.environment in manager.environment_names()
-    assert method.citation
+    assert method.citation or method.implementation == "control"
     assert all(field.description for field in method.settings.model_fields.values())
     for preset in method.presets.values():
         method.settings.parse(preset)

@@ -15,9 +15,3 @@ def simulated(tmp_path):
     """The params of a small `generate_and_run`."""
     synthspot = {"type": "aud", "reps": 2, "n_spots_min": 8, "n_spots_max": 10}
     return {"mode": "generate_and_run", "sc_input": save(toy_cells(), tmp_path / "pool.h5ad"), "synthspot": synthspot}
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    """Drawing takes most of a small run's time."""
-    monkeypatch.setattr("spotcube.pipeline.stages.report.write_report", lambda folder: None)

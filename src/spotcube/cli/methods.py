@@ -21,7 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.task not in (None, *TASKS):
         raise UserError(f"There is no task '{arguments.task}'. {suggest(arguments.task, TASKS)}")
     if arguments.method:
-        settings = load_method(arguments.task or "deconvolution", arguments.method).settings
+        having = (task for task in TASKS if arguments.method.lower() in method_names(task))
+        settings = load_method(arguments.task or next(having, "deconvolution"), arguments.method).settings
         rows = [(each.name, each.default, each.meaning) for each in describe(settings)]
         table = pd.DataFrame(rows, columns=["setting", "default", "meaning"])
     else:
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
                 "task": method.task,
                 "implementation": method.implementation,
                 "available": "yes" if manager.is_available(method.environment) else "no",
-                "share": method.share,
+                "share": method.share or "",
                 "environment": method.environment,
             }
             for method in methods

@@ -5,7 +5,7 @@ import logging
 import sys
 from pathlib import Path
 
-from spotcube.errors import UserError, listing
+from spotcube.errors import concerning, listing
 
 logger = logging.getLogger(__name__)
 
@@ -31,8 +31,6 @@ def run(arguments: argparse.Namespace) -> None:
         logger.warning("The prediction has no column for %s, which counts as 0.", listing(lacking))
     types = list(truth.columns.union(prediction.columns))
     new_labels = read_new_labels(arguments.remap_annot, types) if arguments.remap_annot else None
-    try:
+    with concerning(arguments.prediction):
         scores = score(truth, prediction, new_labels)
-    except UserError as error:
-        raise UserError(f"{arguments.prediction}: {error}") from None
     pd.DataFrame([scores]).to_csv(sys.stdout, sep="\t", index=False, na_rep=MISSING)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spotcube.cli._inputs import check_output
-from spotcube.errors import Problems, UserError
+from spotcube.errors import Problems, concerning
 from spotcube.options import Options
 from spotcube.simulate.assay.options import AssayOptions
 from spotcube.simulate.sccube_options import SimulationOptions
@@ -194,8 +194,6 @@ def _read_section(arguments: argparse.Namespace, source: "CellSource", options: 
 def _check_section(section: "AnnData", path: Path, options: SimulationOptions) -> None:
     from spotcube.simulate.tissue.planes import find_field_key, types_of
 
-    try:
+    with concerning(path):
         types_of(section)
         find_field_key(section, options.assay.field_key)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spotcube.cli._inputs import add_reference_arguments, check_output
 from spotcube.environments import manager
-from spotcube.errors import UserError
+from spotcube.errors import concerning
 from spotcube.simulate.vae.options import VaeOptions
 
 logger = logging.getLogger(__name__)
@@ -43,10 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     # A folder that cannot be made should not cost a whole training.
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with concerning(arguments.sc_input):
         model = train_model(cells, options, arguments.seed, arguments.gpu)
-    except UserError as error:
-        raise UserError(f"{arguments.sc_input}: {error}") from None
     save_model(model, arguments.output)
     logger.info(
         "Wrote %s: %s cells of %d types by %s genes, trained for %d epochs.",

@@ -11,7 +11,7 @@ from typing import Any
 CELLS = Path(__file__).with_name("pancreas.h5ad")
 
 _SMALL_RUNS = {
-    "synthspot": {"type": "aud,ado,adcd", "reps": 2, "n_spots_min": 30, "n_spots_max": 50},
+    "synthspot": {"type": "aud,ado,adcd", "reps": 3, "n_spots_min": 30, "n_spots_max": 50},
     "sccube": {"n_cells": 3000, "reps": 2},
 }
 
@@ -20,6 +20,9 @@ def params(given: Mapping[str, Any]) -> dict[str, Any]:
     """The demo's params, to suit those that the user has `given`. A run on the user's own slides gets none."""
     if "sp_input" in given or given.get("mode", "generate_and_run") != "generate_and_run":
         return {}
-    simulator = str(given.get("simulator", "synthspot"))
+    # The other tasks' own simulations are small already.
+    simulator = str(
+        given.get("simulator", "synthspot" if given.get("task", "deconvolution") == "deconvolution" else "")
+    )
     small = {simulator: _SMALL_RUNS[simulator]} if simulator in _SMALL_RUNS else {}
     return {"mode": "generate_and_run", "sc_input": CELLS, **small}

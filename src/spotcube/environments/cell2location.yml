@@ -1,3 +1,4 @@
+# provides: cell2location scvi torch
 name: spotcube-cell2location
 channels:
   - conda-forge

@@ -1,3 +1,4 @@
+# provides: scvi skmisc torch
 name: spotcube-destvi
 channels:
   - conda-forge

@@ -1,3 +1,4 @@
+# provides: flashdeconv
 name: spotcube-flashdeconv
 channels:
   - conda-forge

@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,22 +16,14 @@ from spotcube.errors import UserError, suggest
 
 logger = logging.getLogger(__name__)
 
+_FOLDER = Path(__file__).resolve().parent
 # The modules whose presence shows that an interpreter can stand in for each environment.
 PROBES: dict[str, tuple[str, ...]] = {
-    "core": (),
-    "vae": ("torch",),
-    "cell2location": ("cell2location", "scvi", "torch"),
-    "destvi": ("scvi", "skmisc", "torch"),
-    "flashdeconv": ("flashdeconv",),
-    "seurat": ("rpy2",),
-    "stereoscope": ("stsc", "scanpy", "torch"),
-    "stride": ("STRIDE", "gensim", "scanpy"),
-    "tacco": ("tacco",),
-    "tangram": ("tangram", "scanpy", "torch"),
+    path.stem: tuple(" ".join(re.findall(r"^# provides: (.+)", path.read_text(encoding="utf-8"))).split())
+    for path in sorted(_FOLDER.glob("*.yml"))
 }
 _R_PROBES = {"seurat": "Seurat"}
 
-_FOLDER = Path(__file__).resolve().parent
 _LAUNCHER = _FOLDER / "launcher"
 _INSTALLERS = ("micromamba", "mamba", "conda")
 # A copy of the file that an environment was built from, written last.

@@ -1,3 +1,4 @@
+# provides: rpy2
 name: spotcube-seurat
 channels:
   - conda-forge

@@ -1,3 +1,4 @@
+# provides: stsc scanpy torch
 name: spotcube-stereoscope
 channels:
   - conda-forge

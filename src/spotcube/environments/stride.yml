@@ -1,3 +1,4 @@
+# provides: STRIDE gensim scanpy
 name: spotcube-stride
 channels:
   - conda-forge

@@ -1,3 +1,4 @@
+# provides: tacco
 name: spotcube-tacco
 channels:
   - conda-forge

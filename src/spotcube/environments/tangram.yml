@@ -1,3 +1,4 @@
+# provides: tangram scanpy torch
 name: spotcube-tangram
 channels:
   - conda-forge

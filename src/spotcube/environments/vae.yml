@@ -1,3 +1,4 @@
+# provides: torch
 name: spotcube-vae
 channels:
   - conda-forge

@@ -43,6 +43,8 @@ def add_metadata(source: Source, table: pd.DataFrame, path: Path) -> None:
 def name_columns(source: Source, keys: Mapping[str, str | None]) -> None:
     """Fill each of our obs slots from the column that the user named for it."""
     obs = source.obs.loc[:, ~source.obs.columns.duplicated()]
+    if slots.REGION not in obs and slots.DOMAIN in obs:
+        obs = obs.assign(**{slots.REGION: obs[slots.DOMAIN]})
     filled = {slot: as_labels(obs[slot]) for slot in (slots.CELL_TYPE, slots.REGION) if slot in obs}
     filled |= {
         slot: labels_in(obs, key, _PARAMS.get(slot, "covariates")) for slot, key in keys.items() if key is not None

@@ -71,12 +71,22 @@ def truth_table(slide: AnnData, slot: str = slots.PROPORTIONS) -> pd.DataFrame |
     return pd.DataFrame(np.asarray(slide.obsm[slot], float), index=slide.obs_names, columns=names)
 
 
-def without_truth(slide: AnnData) -> AnnData:
-    """What a method may see: counts, ids and coordinates."""
-    blind = AnnData(slide.X, obs=pd.DataFrame(index=slide.obs_names), var=pd.DataFrame(index=slide.var_names))
+def without_truth(slide: AnnData, *shown: str) -> AnnData:
+    """What a method may see: the spots that have counts, their ids and coordinates, and `shown` of obs and uns."""
+    blind = AnnData(
+        slide.X,
+        obs=slide.obs[[name for name in shown if name in slide.obs]].copy(),
+        var=pd.DataFrame(index=slide.var_names),
+        uns={name: slide.uns[name] for name in shown if name in slide.uns},
+    )
     if slots.SPATIAL in slide.obsm:
         blind.obsm[slots.SPATIAL] = slide.obsm[slots.SPATIAL]
-    return blind
+    has_counts = depth(blind) > 0
+    return blind if has_counts.all() else blind[has_counts].copy()
+
+
+def target_genes(slide: AnnData) -> pd.Index:
+    return pd.Index([str(gene) for gene in slide.uns[slots.TARGET_GENES]], dtype=object)
 
 
 def depth(data: AnnData) -> np.ndarray:

@@ -19,6 +19,11 @@ def write_proportions(proportions: pd.DataFrame, path: Path) -> None:
     write_table(proportions.rename_axis(slots.SPOT).reset_index(allow_duplicates=True), path)
 
 
+def read_text_table(path: Path) -> pd.DataFrame:
+    """The inverse of `write_table`, with every value as text."""
+    return pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+
+
 def read_proportions(path: Path) -> pd.DataFrame:
     """The inverse of `write_proportions`: ids and labels such as `007` or `NA` stay text, numbers stay exact."""
     text = pd.read_csv(path, sep="\t", header=None, dtype=object, na_filter=False).to_numpy()

@@ -4,11 +4,14 @@
 CELL_TYPE = "celltype"
 SAMPLE = "sample"
 REGION = "region"
+LATTICE = ("array_row", "array_col")
 
 # obsm. The truth arrays have a column per entry of uns[CELL_TYPE_NAMES], because labels never become HDF5 keys.
 SPATIAL = "spatial"
 PROPORTIONS = "proportions_true"
 RNA_PROPORTIONS = "rna_proportions_true"
+# The log-normalised expression that imputation is to find, with a column per entry of uns[TARGET_GENES]
+EXPRESSION = "expression_true"
 
 # uns
 CELL_TYPE_NAMES = "cell_type_names"
@@ -17,6 +20,25 @@ SPOT_CELLS = "spot_cells"
 # The shares that synthspot drew each region from, as regions by CELL_TYPE_NAMES
 REGION_PRIORS = "region_priors"
 SPOTCUBE = "spotcube"
+# The genes that imputation and enhancement are to predict
+TARGET_GENES = "target_genes"
+# A row for each part of each spot, with its `parent` spot, x, y and LATTICE
+SUBSPOTS = "subspots"
+# Their truth, as SUBSPOTS by TARGET_GENES and by CELL_TYPE_NAMES. A subspot that holds no cell has a row of NaN.
+SUBSPOT_EXPRESSION = "subspot_expression_true"
+SUBSPOT_PROPORTIONS = "subspot_proportions_true"
+N_DOMAINS = "n_domains"
+# The candidates of the task interactions, with the columns `ligand` and `receptor`
+LR_PAIRS = "lr_pairs"
+# Its truth, with the columns INTERACTION
+PLANTED = "interactions_true"
 
 # The first column of a table of proportions
 SPOT = "spot"
+# A result of enhancement has a column for each gene, and perhaps for each cell type, whose names start with these.
+GENE_PREFIX = "gene:"
+TYPE_PREFIX = "celltype:"
+# The column of a result of domains
+DOMAIN = "domain"
+# The columns that name an interaction
+INTERACTION = ("sender", "receiver", "ligand", "receptor")

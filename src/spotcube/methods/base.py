@@ -45,12 +45,12 @@ class Method:
     name: str
     task: str = "deconvolution"
     implementation: Implementation
-    # What a proportion is a share of; "score" is neither cells nor RNA.
-    share: Share
+    # In deconvolution, what a proportion is a share of; "score" is neither cells nor RNA.
+    share: Share | None = None
     citation: str
     # Called as fit(reference, genes, settings, context), where genes are those that the slides share with it.
-    # It gives a Model, or a Combiner if the method has members.
-    fit: Callable[[AnnData, pd.Index, Any, Context], Any]
+    # The reference is None in a task that has none. It gives a Model, or a Combiner if the method has members.
+    fit: Callable[[Any, pd.Index, Any, Context], Any]
     members: tuple[str, ...] = ()
     settings: type[Options] = NoSettings
     # Spotless' flags whose name is not the setting's: {"-e": "epochs"}, or by step, {"build": {"-e": "..."}}.

@@ -56,7 +56,7 @@ class Definition(Options):
             name=self.name,
             task=self.task,
             implementation="user",
-            share=self.share,
+            share=self.share if self.task == "deconvolution" else None,
             citation=self.citation,
             fit=_has_no_model,
             settings=create_model("Settings", __base__=Options, **fields),

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import scipy.io
 from anndata import AnnData
@@ -56,11 +57,12 @@ class Command:
 
     def add_slide(self, pair: Pair, seed: int) -> None:
         number = len(self.calls)
-        if pair.missing_type not in self.references:
-            self.references[pair.missing_type] = self._export(pair.reference, f"reference{number}")
+        if pair.reference is not None and pair.missing_type not in self.references:
+            self.references[pair.missing_type] = self._export(_labelled(pair.reference), f"reference{number}")
         slide = self._export(load_contract(self.definition.task).method_input(pair.slide), f"slide{number}")
+        reference = self.references.get(pair.missing_type, "")
         self.calls.append(
-            f'number={number} seed={seed} reference="$given/{self.references[pair.missing_type]}" '
+            f'number={number} seed={seed} reference="$given/{reference}" '
             f'slide="$given/{slide}" output="$out/{number}.tsv" run_slide'
         )
 
@@ -76,21 +78,25 @@ class Command:
         return "".join(parts)
 
     def _export(self, data: AnnData, name: str) -> str:
-        """Write counts, ids, labels and coordinates, and nothing else that `data` holds."""
-        obs = data.obs[[column for column in (slots.CELL_TYPE, slots.SAMPLE) if column in data.obs]].copy()
-        positions = data.obsm.get(slots.SPATIAL)
         if self.definition.format == "h5ad":
-            obsm = {} if positions is None else {slots.SPATIAL: positions}
-            write_dataset(
-                AnnData(data.X, obs, pd.DataFrame(index=data.var_names), obsm=obsm), self.folder / f"{name}.h5ad"
-            )
+            write_dataset(data, self.folder / f"{name}.h5ad")
             return f"{name}.h5ad"
-        if positions is not None:
-            obs = obs.assign(**dict(zip("xyz", positions.T, strict=False)))
+        obs = data.obs
+        if slots.SPATIAL in data.obsm:
+            obs = obs.assign(**dict(zip("xyz", data.obsm[slots.SPATIAL].T, strict=False)))
+        for key, value in data.uns.items():
+            table = value if isinstance(value, pd.DataFrame) else pd.DataFrame({key: np.ravel(value)})
+            write_table(table, self.folder / name / f"{key}.tsv")
         write_table(obs.rename_axis("id").reset_index(), self.folder / name / "columns.tsv")
         write_table(pd.DataFrame({"gene": data.var_names}), self.folder / name / "genes.tsv")
         scipy.io.mmwrite(self.folder / name / "matrix.mtx", data.X.T, symmetry="general")
         return name
+
+
+def _labelled(cells: AnnData) -> AnnData:
+    """Counts, ids and labels, and nothing else that `cells` holds."""
+    obs = cells.obs.filter([slots.CELL_TYPE, slots.SAMPLE])
+    return AnnData(cells.X, obs.copy(), pd.DataFrame(index=cells.var_names))
 
 
 @dataclass(frozen=True)

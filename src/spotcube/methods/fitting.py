@@ -20,7 +20,7 @@ from spotcube.options import Options
 class Pair:
     """A slide, and the reference as a method is to have it for that slide."""
 
-    reference: AnnData
+    reference: AnnData | None
     slide: AnnData
     genes: pd.Index
     missing_type: str | None
@@ -36,7 +36,9 @@ def missing_type(slide: AnnData) -> str | None:
     return stamped_settings(slide).get("roles", {}).get("missing")
 
 
-def pair_up(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> Pair:
+def pair_up(reference: AnnData | None, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> Pair:
+    if reference is None:
+        return Pair(None, slide, slide.var_names, None)
     if (missing := missing_type(slide)) is not None:
         reference = reference[(reference.obs[slots.CELL_TYPE].astype(str) != missing).to_numpy()].copy()
     matched = match_genes(reference, slide, gene_map)

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from spotcube.option_types import File, Text
 from spotcube.options import Options
-from spotcube.pipeline.param_types import File, Text
 
 
 def _as_list(value: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import ClassVar, Literal, get_args
 from pydantic import BaseModel
 
 # A phase starts when the one before it has ended.
-Phase = Literal["prepare", "train", "simulate", "export", "method", "command", "derive", "score", "report"]
+Phase = Literal["prepare", "train", "simulate", "pose", "export", "method", "command", "derive", "score", "report"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 # The run goes on when these fail. The runner then adds EXIT_STATUS and STDERR to what the job has written.
 FALLIBLE: tuple[Phase, ...] = ("method", "command", "derive")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spotcube.errors import Problems, UserError, listing
+from spotcube.errors import Problems, UserError, concerning, listing
 from spotcube.methods.fitting import pair_up
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import add_reference
@@ -23,7 +23,7 @@ def add_other_references(workload: Workload, params: Params, jobs: JobList) -> N
             )
             other = add_reference(workload, source, params, jobs, "other reference")
             name, own = other.planned.name, set(other.planned.types)
-            try:
+            with concerning(path):
                 if name.lower() in names:
                     raise UserError("another reference has the same name. Rename one.")
                 if len(own.intersection(types)) < 2:
@@ -31,8 +31,6 @@ def add_other_references(workload: Workload, params: Params, jobs: JobList) -> N
                 for specimen in workload.specimens.values():
                     if shared_cells(pair_up(other.cells, specimen, other.gene_map).slide, other.cells).mean() > 0.05:
                         raise UserError("it holds cells that the slides are made of. Give a reference of other cells.")
-            except UserError as error:
-                raise UserError(f"{path}: {error}") from None
             names.add(name.lower())
             if unshared := own.symmetric_difference(types):
                 workload.caveats.append(

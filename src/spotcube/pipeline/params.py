@@ -8,11 +8,13 @@ from pydantic import BeforeValidator, Field
 
 from spotcube import demo
 from spotcube.errors import Problems
+from spotcube.option_types import AbsolutePath, File, Files, Text, Unset
 from spotcube.options import CommaList, FileName, Options
 from spotcube.pipeline.analysis_params import ExpectedParams
-from spotcube.pipeline.param_types import AbsolutePath, File, Files, Text, Unset
 from spotcube.pipeline.resource_params import ResourceParams
 from spotcube.pipeline.slide_params import ScalabilityParams, SccubeParams, SectionParams, SynthspotParams
+from spotcube.pipeline.task_params import DomainsParams, EnhancementParams, ImputationParams, InteractionsParams
+from spotcube.pipeline.tasks import TASKS, TaskName
 
 
 class Variant(Options):
@@ -23,7 +25,7 @@ class Variant(Options):
 class RunParams(Options):
     mode: Literal["run_dataset", "generate_and_run", "run_standard", "run_section", "scalability"] = "run_dataset"
     """Your slides, simulated ones, Spotless' standards, a real section binned into spots, or a grid of sizes."""
-    task: Literal["deconvolution"] = "deconvolution"
+    task: TaskName = "deconvolution"
     """What the methods are to do."""
     demo: bool = False
     """Run a small benchmark on cells that ship with spotcube. Other params win over the demo's."""
@@ -64,7 +66,7 @@ class RunParams(Options):
     methods: CommaList[str] = Field(default_factory=list)
     """Methods to run, or `all`. Add `_cells` to one that gives shares of RNA to convert them. By default the task's."""
     deconv_args: dict[str, str | dict[str, Any] | None] = Field(default_factory=dict)
-    """Settings by method, each a map or a string of flags."""
+    """Settings by method, in any task, each a map or a string of flags."""
     preset: Annotated[Literal["test", "cpu", "silver", "gold"] | None, Unset] = None
     """Settings for all methods: a brief test, minutes on a CPU, or the paper's, which standards get by default."""
     variants: dict[FileName, Variant] = Field(default_factory=dict)
@@ -83,11 +85,18 @@ class RunParams(Options):
     expected: ExpectedParams = Field(default_factory=ExpectedParams)
 
     simulator: Literal["synthspot", "sccube"] = "synthspot"
-    """How `generate_and_run` makes slides."""
+    """How `generate_and_run` makes slides. The tasks other than deconvolution take `sccube` by default."""
+    splits: int = Field(3, ge=1)
+    """How many ways the cells are halved into a reference and cells to simulate from. Replicates take them in turn."""
     synthspot: SynthspotParams = Field(default_factory=SynthspotParams)
     sccube: SccubeParams = Field(default_factory=SccubeParams)
     section: SectionParams = Field(default_factory=SectionParams)
     scalability: ScalabilityParams = Field(default_factory=ScalabilityParams)
+
+    imputation: ImputationParams = Field(default_factory=ImputationParams)
+    enhancement: EnhancementParams = Field(default_factory=EnhancementParams)
+    domains: DomainsParams = Field(default_factory=DomainsParams)
+    interactions: InteractionsParams = Field(default_factory=InteractionsParams)
 
     slides_per_job: int | None = Field(None, ge=1)
     """Most slides in a job. By default 10, and no limit for a method that trains on the reference."""
@@ -103,6 +112,8 @@ def parse_params(values: Mapping[str, Any], problems: Problems) -> tuple[Params,
     given = {name: value for name, value in values.items() if value is not None}
     if str(given.get("demo")).lower() == "true":
         given = _merge(demo.params(given), given)
+    if task := TASKS.get(str(given.get("task"))):
+        given = _merge(task.simulation_defaults(given), given)
     for name, value in given.items():
         with problems.gather():
             Params.parse({name: value})

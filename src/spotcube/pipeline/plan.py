@@ -22,6 +22,7 @@ from spotcube.pipeline.method_jobs import MethodJobs
 from spotcube.pipeline.modes.choice import plan_mode
 from spotcube.pipeline.other_references import add_other_references
 from spotcube.pipeline.params import Params, parse_params
+from spotcube.pipeline.posing import pose_problems
 from spotcube.pipeline.publish import check_outdir
 from spotcube.pipeline.remap import read_new_labels
 from spotcube.pipeline.stages.report import Entry, Report, Results
@@ -65,6 +66,7 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
     problems.raise_any()
 
     workload.caveats = list(dict.fromkeys(workload.caveats))
+    pose_problems(workload, params, jobs)
     _add_jobs(params, workload, new_labels, expectations, jobs)
     summary = _summary(params, entrants, workload, jobs)
     return Plan(jobs=list(jobs.jobs.values()), summary=summary, outdir=params.outdir, files=list(jobs.files))

@@ -45,7 +45,7 @@ def _settings_section(method: Method) -> str:
     for preset, values in method.presets.items():
         notes.append(f"Preset `{preset}`: {', '.join(f'`{name}={value}`' for name, value in values.items())}.")
     listed = "\n" + "".join(f"- {note}\n" for note in notes) if notes else ""
-    return f"\n## {method.name}\n\n{markdown_table(method.settings, 'setting')}{listed}"
+    return f"\n## {method.name} ({method.task})\n\n{markdown_table(method.settings, 'setting')}{listed}"
 
 
 if __name__ == "__main__":

@@ -11,9 +11,11 @@ from anndata import AnnData
 from spotcube.errors import UserError, listing, suggest
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types, stamped_settings, truth_table
+from spotcube.io.notes import notes
 from spotcube.io.summary import summarise
 from spotcube.methods.fitting import Pair, pair_up
 from spotcube.pipeline.params import Params
+from spotcube.pipeline.posing import first_problem
 from spotcube.pipeline.tasks import TASKS
 from spotcube.pipeline.workload import Slide, Workload
 from spotcube.simulate.synthspot.names import PATTERNS
@@ -41,25 +43,29 @@ def known_faults(path: Path) -> list[str]:
 def check_slide(
     slide: AnnData,
     facts: Mapping[str, Any],
-    cells: AnnData,
+    cells: AnnData | None,
     gene_map: dict[str, str] | None,
     params: Params,
     workload: Workload,
 ) -> Slide:
     """Add the slide's summary and caveats to the workload. `facts` are fields of the Slide, which has no file yet."""
     name, pair = facts["name"], pair_up(cells, slide, gene_map)
-    scored = not params.skip_metrics and TASKS[params.task].scoring.has_truth(slide)
-    if scored:
+    task, problem = TASKS[params.task], first_problem(pair, name, params)
+    scored = not params.skip_metrics and task.scoring.has_truth(problem)
+    if scored and not task.is_posed:
         workload.caveats += _doubts_about_truth(name, slide, pair)
     if params.expected.zone_key:
         _check_zones(slide, params.expected.zone_key, list(params.expected.zones))
-    workload.summaries.append(summarise(pair.slide, "slide") | {"name": name})
+    workload.summaries.append(
+        summarise(pair.slide, "slide")
+        | {"name": name, "notes": notes(problem), "has_truth": task.scoring.has_truth(problem)}
+    )
     workload.specimens.setdefault(tuple(slide.var_names), slide)
 
     made_as = stamped_settings(slide).get("scenario", facts["scenario"])
     pattern = next((pattern for pattern in PATTERNS if f"_{made_as}".endswith(f"_{pattern}")), None)
     found = {"pattern": pattern, "kind": "silver" if pattern else None, "has_coordinates": slots.SPATIAL in slide.obsm}
-    return Slide.model_validate({"file": "", "has_truth": scored, **found, **facts})
+    return Slide.model_validate({"file": "", "has_truth": scored, "n_genes": len(pair.genes), **found, **facts})
 
 
 def _doubts_about_truth(name: str, slide: AnnData, pair: Pair) -> list[str]:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from spotcube.errors import UserError
+from spotcube.option_types import File, Text
 from spotcube.options import CommaList, Options
-from spotcube.pipeline.param_types import File, Text
 from spotcube.simulate.assay.options import AssayOptions
 from spotcube.simulate.sccube_options import SimulationOptions
 from spotcube.simulate.synthspot.options import SynthspotOptions

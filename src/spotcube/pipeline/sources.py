@@ -5,7 +5,7 @@ from pathlib import Path
 from anndata import AnnData
 from pydantic import BaseModel
 
-from spotcube.errors import Problems, UserError, listing
+from spotcube.errors import Problems, UserError, concerning, listing
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types
 from spotcube.io.genes import match_genes, read_gene_map
@@ -40,10 +40,8 @@ class CellsSource(Source):
 
     def read_large_types(self) -> AnnData:
         cells = self.read()
-        try:
+        with concerning(self.path):
             cells, notes = drop_small_types(cells)
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from None
         for note in notes:
             add_note(cells, note)
         return cells
@@ -53,10 +51,8 @@ class SlideSource(Source):
     def read(self, types: list[str]) -> AnnData:
         """With its truth, if it has one, in the spelling of `types`."""
         slide = read_slide(**self.model_dump())
-        try:
+        with concerning(self.path):
             align_truth(slide, types)
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from None
         return slide
 
 
@@ -64,19 +60,18 @@ class SectionSource(Source):
     """Labelled single cells with coordinates."""
 
     annot: str
+    region_key: str | None = None
     field_key: str | None = None
 
     def read(self, cells: AnnData) -> AnnData:
         """In the spelling of `cells`, and with only their types."""
         section = read_counts(**self.model_dump(exclude={"field_key"}))
-        try:
+        with concerning(self.path):
             find_field_key(section, self.field_key)
             section = _respelled(section, cells)
             known = section.obs[slots.CELL_TYPE].isin(cell_types(cells)).to_numpy()
             if not known.any():
                 raise UserError("none of its cell types is among those to simulate from. Check its label column.")
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from None
         if not known.all():
             labels = listing(section.obs[slots.CELL_TYPE][~known].astype(object).fillna("no label").unique())
             section = section[known].copy()
@@ -91,6 +86,8 @@ class HalvesSource(BaseModel):
     generation: CellsSource | None = None
     gene_map: Path | None = None
     seed: int
+    turn: int = 0
+    """Which halving of one file."""
     most_reference_cells: int | None = None
 
     @property
@@ -106,13 +103,11 @@ class HalvesSource(BaseModel):
                 read.append(source.read())
         problems.raise_any()
         gene_map = read_gene_map(self.gene_map) if self.gene_map else None
-        try:
+        with concerning((self.generation or self.reference).path):
             if self.generation:
                 halves = pair_cells(read[0], _respelled(read[1], read[0], gene_map))
             else:
-                halves = split_cells(read[0], self.seed)
-        except UserError as error:
-            raise UserError(f"{(self.generation or self.reference).path}: {error}") from None
+                halves = split_cells(read[0], self.seed, self.turn)
         for note in halves.notes:
             add_note(halves.reference, note)
         if self.most_reference_cells:

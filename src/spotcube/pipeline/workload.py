@@ -19,6 +19,9 @@ class Reference(BaseModel):
     gene_map: str | None = None
 
 
+NO_REFERENCE = Reference(name="none", file="", types=[])
+
+
 class Slide(BaseModel):
     name: str
     scenario: str
@@ -26,6 +29,10 @@ class Slide(BaseModel):
     file: str
     has_truth: bool = True
     has_coordinates: bool = True
+    n_genes: int = 0
+    """Those that it shares with its reference, in a task that poses problems."""
+    split: int | None = None
+    """Which halving of the cells it was simulated from."""
     # What the analyses group slides by.
     kind: Literal["gold", "silver"] | None = None
     pattern: str | None = None

@@ -1,6 +1,7 @@
 """What a section of the report is made of. All text in these is plain, and is escaped when the page is written."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -30,6 +31,20 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Maps:
+    """Two maps side by side, with pickers for what each shows."""
+
+    positions: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    """Spots by features, for the truth or for each method."""
+    feature_kind: str
+    features: list[str]
+    scale: Literal["unit", "own", "labels"]
+    """From 0 to 1, from each map's own low to its high, or numbered labels."""
+    caption: str
+
+
+@dataclass(frozen=True)
 class Folded:
     """Closed until the reader opens it."""
 
@@ -38,7 +53,7 @@ class Folded:
     open: bool = False
 
 
-Block = Text | Items | Table | Picture | Folded
+Block = Text | Items | Table | Picture | Maps | Folded
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ class Outcome:
         if self.run["format_version"] > layout.FORMAT_VERSION:
             raise UserError(f"{folder}: written by a newer spotcube. Upgrade spotcube to open it.")
         self.task: str = self.run["task"]
-        self.card: Scorecard = importlib.import_module(f"spotcube.scoring.{self.task}").SCORECARD
+
+    @cached_property
+    def card(self) -> Scorecard:
+        card = importlib.import_module(f"spotcube.scoring.{self.task}").SCORECARD
+        return card.suited_to(self.metrics) if self.is_scored else card
 
     @property
     def is_scored(self) -> bool:

@@ -8,14 +8,19 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from plotly.offline import get_plotlyjs
 
 from spotcube.io.atomic import write_text
 from spotcube.report import layout, scores, sections
 from spotcube.report.analyses.overview import analysis_sections
-from spotcube.report.blocks import Picture, Section
+from spotcube.report.blocks import Block, Folded, Maps, Picture, Section
 from spotcube.report.maps import save_figure
 from spotcube.report.outcome import Outcome
+from spotcube.report.picker import packed
 from spotcube.report.style import figure_style
+
+# With Plotly and the figures, this keeps a report under 15 MB.
+_BYTES_FOR_MAPS = 4_000_000
 
 
 def write_report(folder: Path) -> Path:
@@ -32,12 +37,20 @@ def write_report(folder: Path) -> Path:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"embed": embed, "cell": _cell, "kind": lambda block: type(block).__name__}
+    content = list(filter(None, _sections(outcome)))
+    n_maps = sum(_count_maps(section.blocks) for section in content)
+    environment.filters |= {
+        "embed": embed,
+        "cell": _cell,
+        "kind": lambda block: type(block).__name__,
+        "packed": lambda maps: packed(maps, _BYTES_FOR_MAPS // n_maps),
+    }
     page = environment.get_template("page.html").render(
         task=outcome.task,
         answer=sections.answer(outcome),
         warnings=sections.warnings(outcome),
-        sections=list(filter(None, _sections(outcome))),
+        sections=content,
+        plotly=get_plotlyjs() if n_maps else "",
     )
     write_text(outcome.folder / layout.REPORT, page)
     return outcome.folder / layout.REPORT
@@ -51,6 +64,10 @@ def _sections(outcome: Outcome) -> Iterator[Section | None]:
     yield sections.fidelity_section(outcome)
     yield sections.inputs_section(outcome)
     yield sections.provenance_section(outcome)
+
+
+def _count_maps(blocks: list[Block]) -> int:
+    return sum(_count_maps(each.blocks) if isinstance(each, Folded) else isinstance(each, Maps) for each in blocks)
 
 
 def _cell(value: Any) -> str:

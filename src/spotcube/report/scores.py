@@ -17,15 +17,17 @@ def ranking_section(outcome: Outcome) -> Section | None:
         return None
     headline = list(outcome.card.headline)
     columns = ["rank", "method", "implementation", "share", *(f"rank_{name}" for name in headline), *headline]
-    table = outcome.ranking[[*columns, "AS", "failed_slides"]].rename(columns=lambda name: name.replace("_", " "))
+    table = outcome.ranking.filter([*columns, *outcome.card.also_shown, "AS", "failed_slides"])
+    table = table.rename(columns=lambda name: name.replace("_", " "))
     how = (
         "In each scenario, methods are ranked by their median over replicates, or their mean over a gold "
         "standard's fields. Those ranks are summed for each metric, "
         "and the overall rank orders the mean of the metrics' ranks. Scores here are means over scenarios."
     )
-    meanings = [f"{name}: {_meaning(outcome.card, name)}" for name in headline]
+    meanings = [f"{name}: {_meaning(outcome.card, name)}" for name in [*headline, *outcome.card.also_shown]]
     meanings.append("AS: scCube's rank score; 1 is best on all of " + ", ".join(outcome.card.rank_score) + ".")
-    meanings.append("share: whether a method estimates shares of cells or of RNA. The truth is a share of cells.")
+    if "share" in table:
+        meanings.append("share: whether a method estimates shares of cells or of RNA. The truth is a share of cells.")
     return Section("Ranking", [Table(table), Text(how), Items(meanings)])
 
 

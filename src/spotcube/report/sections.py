@@ -2,14 +2,16 @@
 
 import importlib
 import json
+from dataclasses import replace
 
 import pandas as pd
 
 from spotcube.io.notes import count_of
 from spotcube.report import layout
-from spotcube.report.blocks import Block, Folded, Items, Picture, Section, Table, Text
+from spotcube.report.blocks import Block, Folded, Items, Maps, Picture, Section, Table, Text
 from spotcube.report.fidelity import fidelity_figure, fidelity_table
 from spotcube.report.outcome import Outcome
+from spotcube.report.picker import still_figure
 
 _MOST_SLIDES_DRAWN = 12
 
@@ -53,15 +55,29 @@ def warnings(outcome: Outcome) -> list[str]:
     return [*failures, *outcome.run["caveats"], *remarks, *guesses]
 
 
-def maps_section(outcome: Outcome) -> Section:
+def maps_section(outcome: Outcome) -> Section | None:
     pictures = importlib.import_module(f"spotcube.report.{outcome.task}")
     firsts = outcome.slides.drop_duplicates("scenario").index
-    blocks: list[Block] = [Text(f"The first slide of each scenario, up to {_MOST_SLIDES_DRAWN}.")]
-    for place, name in enumerate(firsts[:_MOST_SLIDES_DRAWN]):
-        blocks.append(
-            Folded(name, pictures.slide_pictures(outcome.slide(name), outcome.results(name)), open=place == 0)
-        )
-    return Section("Maps", blocks)
+    blocks: list[Block] = []
+    for name in firsts[:_MOST_SLIDES_DRAWN]:
+        if results := outcome.results(name):
+            own = pictures.slide_pictures(outcome.slide(name), results)
+            if not outcome.slides.at[name, "has_coordinates"]:
+                own.append(Text("The slide has no coordinates, so its spots are laid out in the file's order."))
+            if not blocks:
+                own = _with_still_figure(own)
+            blocks.append(Folded(name, own, open=not blocks))
+    if blocks and len(outcome.slides) > len(blocks):
+        blocks.insert(0, Text(f"The first slide of each scenario, up to {_MOST_SLIDES_DRAWN}."))
+    return Section("Maps", blocks) if blocks else None
+
+
+def _with_still_figure(blocks: list[Block]) -> list[Block]:
+    """With one figure of all methods, to be saved as SVG."""
+    first, *rest = blocks
+    if isinstance(first, Maps):
+        return [first, Folded("All side by side", [Picture(still_figure(first), first.caption, "maps")]), *rest]
+    return [replace(first, name="maps") if isinstance(first, Picture) else first, *rest]
 
 
 def fidelity_section(outcome: Outcome) -> Section | None:
@@ -109,7 +125,7 @@ def provenance_section(outcome: Outcome) -> Section:
     return Section(
         "What ran",
         [
-            Table(entrants[list(columns)].rename(columns=columns)),
+            Table(entrants[list(columns)].dropna(axis=1, how="all").rename(columns=columns)),
             Items(citations),
             Text(versions),
             Folded("Params", [Items(params)]),

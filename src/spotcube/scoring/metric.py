@@ -1,6 +1,9 @@
 """What a task says about each of its metrics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,18 @@ class Scorecard:
     # Each gets a rank of its own in ranking.tsv.
     headline: tuple[str, ...]
     tie_break: str
-    # The four whose ranks make scCube's AS.
+    # Those whose ranks make scCube's AS.
     rank_score: tuple[str, ...]
+    # Beside the headline in ranking.tsv, with no rank.
+    also_shown: tuple[str, ...] = ()
+    # What ranks the methods where no slide has the truth that the headline needs.
+    stand_ins: tuple[str, ...] = ()
+
+    def suited_to(self, metrics: pd.DataFrame) -> Self:
+        if not self.stand_ins or metrics[list(self.headline)].notna().any(axis=None):
+            return self
+        names = self.stand_ins
+        return replace(self, headline=names, tie_break=names[0], rank_score=names, also_shown=())
 
     def __getitem__(self, name: str) -> Metric:
         return next(metric for metric in self.metrics if metric.name == name)

@@ -29,7 +29,7 @@ def scenario_scores(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str
     """
     headline = list(card.headline)
     groups = metrics.assign(failed=_failed(metrics, card)).groupby(["scenario", "method"], sort=False)
-    table = groups[headline].median().assign(failed=groups["failed"].sum())
+    table = groups[[*headline, *card.also_shown]].median().assign(failed=groups["failed"].sum())
     averaged = table.index.get_level_values("scenario").isin(list(gold))
     table.loc[averaged, headline] = groups[headline].mean()[averaged]
     table = table.reset_index()
@@ -54,7 +54,7 @@ def rank_methods(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str] =
         [
             ranks,
             sums.astype("Int64").rename(columns=lambda column: column.replace("rank_", "rank_sum_", 1)),
-            methods[list(card.headline)].mean(),
+            methods[[*card.headline, *card.also_shown]].mean(),
             metrics.groupby("method")["AS"].mean(),
             methods["failed"].sum().rename("failed_slides"),
         ],

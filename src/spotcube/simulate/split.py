@@ -36,22 +36,24 @@ def without_types(cells: AnnData, types: list[str]) -> AnnData:
     return cells[~unwanted].copy() if unwanted.any() else cells
 
 
-def split_cells(cells: AnnData, seed: int) -> Halves:
-    """Halve every type; by donor, if there are donors and that loses no further type."""
-    rng = np.random.default_rng(derive_seed(seed, "split"))
+def split_cells(cells: AnnData, seed: int, turn: int = 0) -> Halves:
+    """Halve every type; by donor, if there are donors and that loses no further type. Each turn is another halving."""
     numbers = _numbers(cells)
     small = numbers[numbers < 2 * MIN_CELLS]
     _require_two_types(numbers.index.difference(small.index), f"{2 * MIN_CELLS} cells, {MIN_CELLS} for each half")
     usable = np.flatnonzero(~_labels(cells).isin(small.index))
     obs = cells.obs.iloc[usable]
 
-    in_reference = _split_by_donor(obs, rng) if slots.SAMPLE in obs else None
-    if in_reference is not None:
+    rng = np.random.default_rng(derive_seed(seed, "split"))
+    by_donor = _splits_by_donor(obs, rng) if slots.SAMPLE in obs else []
+    if by_donor:
+        in_reference = _donors(obs).isin(by_donor[turn % len(by_donor)]).to_numpy()
         donors = [
             listing(sorted(obs[slots.SAMPLE][side].astype(str).unique())) for side in (in_reference, ~in_reference)
         ]
         notes = [f"Split by donor: {donors[0]} for the reference; {donors[1]} for the slides."]
     else:
+        rng = np.random.default_rng(derive_seed(seed, "split", turn)) if turn else rng
         in_reference = _split_within_types(obs, rng)
         why = ", since no split by donor keeps every type" if slots.SAMPLE in obs else ""
         notes = [f"Each type's cells were halved at random between the reference and the slides{why}."]
@@ -104,18 +106,18 @@ def _split_within_types(obs: pd.DataFrame, rng: Generator) -> np.ndarray:
     return turn.sort_index().to_numpy() % 2 == 0
 
 
-def _split_by_donor(obs: pd.DataFrame, rng: Generator) -> np.ndarray | None:
-    """The most even of the splits that leave every type enough cells on both sides."""
-    donors = obs[slots.SAMPLE].astype(object).fillna("").astype(str)
-    census = pd.crosstab(donors.to_numpy(), obs[slots.CELL_TYPE].astype(str).to_numpy())
-    sides = rng.random((_DONOR_SPLITS_TRIED, len(census))) < 0.5
+def _donors(obs: pd.DataFrame) -> pd.Series:
+    return obs[slots.SAMPLE].astype(object).fillna("").astype(str)
+
+
+def _splits_by_donor(obs: pd.DataFrame, rng: Generator) -> list[pd.Index]:
+    """The reference's donors in each split that leaves every type enough cells on both sides, the most even first."""
+    census = pd.crosstab(_donors(obs).to_numpy(), obs[slots.CELL_TYPE].astype(str).to_numpy())
+    sides = pd.DataFrame(rng.random((_DONOR_SPLITS_TRIED, len(census))) < 0.5).drop_duplicates().to_numpy()
     in_reference, totals = sides @ census.to_numpy(), census.sum().to_numpy()
     allowed = (np.minimum(in_reference, totals - in_reference) >= MIN_CELLS).all(axis=1)
-    if not allowed.any():
-        return None
     imbalance = (np.abs(2 * in_reference - totals) / totals).mean(axis=1)
-    best = sides[np.where(allowed, imbalance, np.inf).argmin()]
-    return donors.isin(census.index[best]).to_numpy()
+    return [census.index[side] for side in sides[allowed][np.argsort(imbalance[allowed], kind="stable")]]
 
 
 def _labels(cells: AnnData) -> pd.Series:

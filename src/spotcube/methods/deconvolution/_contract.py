@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.errors import listing
 from spotcube.io.datasets import cell_types, depth, without_truth
 from spotcube.io.predictions import read_prediction
 from spotcube.io.results import read_proportions, write_proportions
+from spotcube.methods.answers import refuse_strangers
 
+method_input = without_truth
 read_result = read_proportions
 write_result = write_proportions
 
@@ -23,18 +24,11 @@ write_result = write_proportions
 _ROUNDING_ERROR = -1e-6
 
 
-def method_input(slide: AnnData) -> AnnData:
-    blind = without_truth(slide)
-    has_counts = depth(blind) > 0
-    return blind if has_counts.all() else blind[has_counts].copy()
-
-
 def checked_result(weights: pd.DataFrame, slide: AnnData, reference: AnnData) -> pd.DataFrame:
     """Join weights to the slide's spots and the reference's types by id. Each row then sums to 1 or is all NA."""
     types = cell_types(reference)
-    for kind, given, known in (("spots", weights.index, slide.obs_names), ("cell types", weights.columns, types)):
-        if len(strangers := given.difference(known)):
-            raise ValueError(f"the method returned {kind} that it was not given: {listing(strangers)}")
+    refuse_strangers("spots", weights.index, slide.obs_names)
+    refuse_strangers("cell types", weights.columns, types)
     table = weights.reindex(columns=types, fill_value=0.0).reindex(slide.obs_names).astype(float)
     if (table < _ROUNDING_ERROR).any(axis=None):
         raise ValueError(f"the method returned negative weights, down to {table.min(axis=None):.3g}")

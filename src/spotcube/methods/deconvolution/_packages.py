@@ -1,48 +1,35 @@
-"""What the methods that call their authors' packages have in common."""
+"""What the deconvolution methods that call their authors' packages have in common."""
 
-import contextlib
-import os
-import sys
-import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from spotcube.errors import UserError, suggest
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types, depth
 from spotcube.methods.base import Context
-
-_CACHE_VARIABLES = ("NUMBA_CACHE_DIR", "MPLCONFIGDIR", "TORCHINDUCTOR_CACHE_DIR")
-
-
-def _aliases(names: pd.Index, letter: str) -> pd.Series:
-    """A plain name for each of `names`. They sort in the order given."""
-    return pd.Series([f"{letter}{number:08d}" for number in range(len(names))], index=names, dtype=object)
+from spotcube.methods.packaged import as_floats, contained, originals, plain_aliases
 
 
 class PackagedModel:
     """Shows a package plain names in place of the user's labels, ids and genes, and keeps its files in scratch.
 
-    Packages lower-case names, read them as numbers, and put them into patterns, file names and tab-separated text.
     A subclass implements `train` and `estimate`, which see only those plain names.
     """
 
     def __init__(self, reference: AnnData, genes: pd.Index, context: Context) -> None:
         self.context = context
-        self.gene_aliases = _aliases(reference.var_names, "g")
-        self.type_aliases = _aliases(pd.Index(cell_types(reference)), "t")
+        self.gene_aliases = plain_aliases(reference.var_names, "g")
+        self.type_aliases = plain_aliases(pd.Index(cell_types(reference)), "t")
         self.shared_genes = pd.Index(self.gene_aliases[genes].to_numpy())
-        cells = _as_floats(reference, _aliases(reference.obs_names, "c"), self.gene_aliases)
+        cells = as_floats(reference, plain_aliases(reference.obs_names, "c"), self.gene_aliases)
         for column in reference.obs:
             values = reference.obs[column].astype(str)
-            aliases = self.type_aliases if column == slots.CELL_TYPE else _aliases(pd.Index(values.unique()), "b")
+            aliases = self.type_aliases if column == slots.CELL_TYPE else plain_aliases(pd.Index(values.unique()), "b")
             cells.obs[column] = pd.Categorical(aliases[values].to_numpy())
-        with _contained(context):
+        with contained(context):
             self.train(cells)
 
     def train(self, cells: AnnData) -> None:
@@ -54,17 +41,17 @@ class PackagedModel:
         raise NotImplementedError
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
-        spot_aliases = _aliases(slide.obs_names, "s")
-        gene_aliases = self.gene_aliases.reindex(slide.var_names).fillna(_aliases(slide.var_names, "x"))
-        spots = _as_floats(slide, spot_aliases, gene_aliases)
+        spot_aliases = plain_aliases(slide.obs_names, "s")
+        gene_aliases = self.gene_aliases.reindex(slide.var_names).fillna(plain_aliases(slide.var_names, "x"))
+        spots = as_floats(slide, spot_aliases, gene_aliases)
         if slots.SPATIAL in slide.obsm:
             spots.obsm[slots.SPATIAL] = np.array(slide.obsm[slots.SPATIAL], float)
-        with _contained(self.context):
+        with contained(self.context):
             weights = self.estimate(spots, seed)
         return pd.DataFrame(
             weights.to_numpy(float),
-            index=_originals(weights.index, spot_aliases),
-            columns=_originals(weights.columns, self.type_aliases),
+            index=originals(weights.index, spot_aliases),
+            columns=originals(weights.columns, self.type_aliases),
         )
 
     def listed_genes(self, path: str) -> pd.Index:
@@ -77,47 +64,6 @@ class PackagedModel:
         if listed.empty:
             raise UserError(f"{path}: none of its genes is in the reference. Give one gene name on each line.")
         return pd.Index(listed.to_numpy())
-
-
-def _as_floats(data: AnnData, rows: pd.Series, columns: pd.Series) -> AnnData:
-    return AnnData(
-        sparse.csr_matrix(data.X, dtype=np.float32, copy=True),
-        obs=pd.DataFrame(index=rows.to_numpy()),
-        var=pd.DataFrame(index=columns.to_numpy()),
-    )
-
-
-def _originals(names: pd.Index, aliases: pd.Series) -> pd.Index:
-    return pd.Index(pd.Series(aliases.index, index=aliases.to_numpy())[list(names)].to_numpy())
-
-
-@contextlib.contextmanager
-def _contained(context: Context) -> Iterator[None]:
-    """Caches go in scratch, since there may be no home; chatter goes to stderr; deprecations go unsaid."""
-    added = [name for name in _CACHE_VARIABLES if name not in os.environ]
-    os.environ.update({name: str(context.scratch.absolute() / name.lower()) for name in added})
-    try:
-        with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)
-            warnings.simplefilter("ignore", DeprecationWarning)
-            yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
-
-
-def torch_device(context: Context) -> str:
-    """Bind torch to the job's CPUs, and say where to compute."""
-    import torch
-
-    torch.set_num_threads(context.cpus)
-    if context.gpu and not torch.cuda.is_available():
-        cause = "finds no GPU on this machine" if torch.version.cuda else "was built without CUDA"
-        raise UserError(
-            f"A GPU was asked for, but torch {cause}. Leave out --gpu, or run on a machine that has one, "
-            "in an environment made by `spotcube install NAME --gpu`."
-        )
-    return "cuda" if context.gpu else "cpu"
 
 
 def check_column(cells: AnnData, column: str, setting: str) -> None:

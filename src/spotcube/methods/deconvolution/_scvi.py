@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from spotcube.methods.base import Context
-from spotcube.methods.deconvolution._packages import torch_device
+from spotcube.methods.packaged import torch_device
 
 
 def start(context: Context, seed: int) -> str:

@@ -11,7 +11,8 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._packages import PackagedModel, on_genes, torch_device
+from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
+from spotcube.methods.packaged import torch_device
 from spotcube.options import Options
 
 

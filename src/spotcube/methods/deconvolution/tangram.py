@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._packages import PackagedModel, ranked_markers, torch_device
+from spotcube.methods.deconvolution._packages import PackagedModel, ranked_markers
+from spotcube.methods.packaged import torch_device
 from spotcube.options import Options
 
 # Spotless writes 10e4.

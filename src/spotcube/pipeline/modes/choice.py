@@ -1,9 +1,9 @@
-"""Which params each mode needs and uses. A param that would be ignored is a mistake."""
+"""Which params each mode and task needs and uses. A param that would be ignored is a mistake."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spotcube.errors import Problems
+from spotcube.errors import Problems, UserError, listing
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import plan_run_dataset
 from spotcube.pipeline.modes.scalability import plan_scalability
@@ -12,6 +12,7 @@ from spotcube.pipeline.modes.section import plan_sections
 from spotcube.pipeline.modes.standard import plan_standards
 from spotcube.pipeline.modes.synthspot import plan_synthspot
 from spotcube.pipeline.params import Params
+from spotcube.pipeline.tasks import TASKS
 from spotcube.pipeline.workload import Workload
 
 
@@ -22,26 +23,37 @@ class _Mode:
     also_uses: tuple[str, ...] = ()
 
 
-_REFERENCE = ("metadata", "counts_layer", "covariates")
+_REFERENCE = ("sc_input", "metadata", "counts_layer", "covariates")
 _SLIDES = ("sp_metadata", "sp_counts_layer", "expected")
+_HALVES = (*_REFERENCE, "simulator", "splits")
 _MODES = {
     "run_dataset": _Mode(plan_run_dataset, ("sc_input", "sp_input"), (*_REFERENCE, *_SLIDES)),
-    "generate_and_run with synthspot": _Mode(plan_synthspot, ("sc_input",), (*_REFERENCE, "simulator", "synthspot")),
-    "generate_and_run with sccube": _Mode(plan_sccube, ("sc_input",), (*_REFERENCE, "simulator", "sccube")),
+    "run_dataset without a reference": _Mode(plan_run_dataset, ("sp_input",), _SLIDES),
+    "generate_and_run with synthspot": _Mode(plan_synthspot, ("sc_input",), (*_HALVES, "synthspot")),
+    "generate_and_run with sccube": _Mode(plan_sccube, ("sc_input",), (*_HALVES, "sccube")),
     "run_standard": _Mode(plan_standards, ("standard", "standards_dir")),
-    "run_section": _Mode(plan_sections, ("sp_input",), ("sc_input", *_REFERENCE, *_SLIDES, "section")),
+    "run_section": _Mode(plan_sections, ("sp_input",), (*_REFERENCE, *_SLIDES, "section")),
     "scalability": _Mode(plan_scalability, ("sc_input",), (*_REFERENCE, "scalability")),
 }
 # With one of these at fault, reading the inputs would only add mistakes that the user has not made.
-_DECIDE_READING = {"task", "annot", "sampleID", "gene_map", "section", *_REFERENCE, "sp_metadata", "sp_counts_layer"}
+_DECIDE_READING = {"annot", "sampleID", "gene_map", "section", *_REFERENCE, "sp_metadata", "sp_counts_layer", *TASKS}
 
 
 def plan_mode(params: Params, faulty: set[str], jobs: JobList) -> Workload:
     """Empty if the params in `faulty`, which have been reported, leave nothing to check."""
-    if faulty & {"mode", "simulator"}:
+    if faulty & {"task", "mode", "simulator"}:
         return Workload()
-    title = f"{params.mode} with {params.simulator}" if params.mode == "generate_and_run" else params.mode
+    task, title = TASKS[params.task], str(params.mode)
+    if params.mode not in task.modes:
+        raise UserError(f"mode: {params.mode} is not for the task {task.name}, whose modes are {listing(task.modes)}.")
+    if params.mode == "generate_and_run":
+        title += f" with {params.simulator}"
+    elif not task.uses_reference:
+        title += " without a reference"
     mode, problems, defaults = _MODES[title], Problems(), Params()
+    for name in (name for other in TASKS.values() if other is not task for name in other.params):
+        if getattr(params, name) != getattr(defaults, name):
+            problems.add(f"{name}: not used by the task {task.name}. Leave it out, or change the task.")
     for name in mode.needs:
         if not getattr(params, name) and name not in faulty:
             hint = " To simulate slides instead, set --mode generate_and_run." if name == "sp_input" else ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from spotcube.errors import Problems, UserError
+from spotcube.errors import Problems, concerning
 from spotcube.io.datasets import cell_types
 from spotcube.io.genes import read_gene_map
 from spotcube.io.inputs import dataset_name
@@ -17,7 +17,7 @@ from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_checks import check_slide, known_faults
 from spotcube.pipeline.sources import CellsSource, SlideSource
 from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
-from spotcube.pipeline.workload import Batch, Reference, Workload, in_chunks
+from spotcube.pipeline.workload import NO_REFERENCE, Batch, Reference, Workload, in_chunks
 
 _REPLICATE = re.compile(r"(.+)_(?:rep|fov)(\d+)")
 
@@ -25,7 +25,7 @@ _REPLICATE = re.compile(r"(.+)_(?:rep|fov)(\d+)")
 @dataclass(frozen=True)
 class PlannedReference:
     planned: Reference
-    cells: AnnData
+    cells: AnnData | None
     gene_map: dict[str, str] | None
 
 
@@ -47,8 +47,10 @@ def plan_run_dataset(params: Params, jobs: JobList) -> Workload:
         SlideSource(path=path, metadata=params.sp_metadata, counts_layer=params.sp_counts_layer)
         for path in params.sp_input
     ]
-    with problems.gather():
-        reference = add_reference(workload, reference_source(params), params, jobs)
+    reference = PlannedReference(NO_REFERENCE, None, None)
+    if params.sc_input:
+        with problems.gather():
+            reference = add_reference(workload, reference_source(params), params, jobs)
     if problems.found:
         # The slides may have mistakes of their own.
         for slide in slides:
@@ -93,12 +95,10 @@ def add_slides(
         facts = {"name": name, "scenario": scenario, "replicate": replicate, **(about or {})}
         with problems.gather():
             slide = source.read(reference.planned.types)
-            try:
+            with concerning(source.path):
                 checked.append(
                     (source, check_slide(slide, facts, reference.cells, reference.gene_map, params, workload))
                 )
-            except UserError as error:
-                raise UserError(f"{source.path}: {error}") from None
             workload.caveats += known_faults(source.path)
     problems.raise_any()
 

@@ -15,15 +15,15 @@ def plan_scalability(params: Params, jobs: JobList) -> Workload:
     # With a job for each slide, every figure includes the fit, and has a peak of memory of its own.
     options, workload = params.scalability, Workload(may_merge_batches=False)
     source = HalvesSource(reference=reference_source(params), seed=params.seed, most_reference_cells=options.cells)
-    halves = add_halves(workload, source, jobs)
-    available = halves.generation_cells.n_vars
+    halves = add_halves(workload, source, params, jobs)
+    (split,), available = halves.splits, halves.generation_cells.n_vars
     if max(options.genes) > available:
         workload.caveats.append(f"The cells have {available:,} genes, so the grid stops there.")
     for n_genes, n_spots in product(sorted({min(n, available) for n in options.genes}), sorted(set(options.spots))):
         name = f"{n_spots}spots_{n_genes}genes"
         job = jobs.add(
-            SizedSlide(cells=halves.generation_file, n_spots=n_spots, n_genes=n_genes, seed=params.seed), name
+            SizedSlide(cells=split.generation_file, n_spots=n_spots, n_genes=n_genes, seed=params.seed), name
         )
         slide = Slide(name=name, scenario=name, replicate=1, file=f"{job}/{SLIDE}", size=(n_spots, n_genes))
-        workload.batches.append(Batch(name, halves.reference, [slide]))
+        workload.batches.append(Batch(name, split.reference, [slide]))
     return workload

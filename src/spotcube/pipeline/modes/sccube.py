@@ -1,7 +1,11 @@
 """`generate_and_run` with the scCube simulator."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
+from anndata import AnnData
 
 from spotcube.errors import Problems
 from spotcube.io import slots
@@ -9,7 +13,7 @@ from spotcube.io.inputs import dataset_name
 from spotcube.io.summary import summarise
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.jobs import PUBLISHED
-from spotcube.pipeline.modes.halves import PlannedHalves, add_halves, halves_source
+from spotcube.pipeline.modes.halves import PlannedHalves, Split, add_halves, halves_source
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_params import SccubeParams
 from spotcube.pipeline.sources import SectionSource
@@ -20,7 +24,7 @@ from spotcube.pipeline.stages.train import MODEL, Train
 from spotcube.pipeline.workload import Batch, Slide, Workload, in_chunks
 from spotcube.seeds import derive_seed
 from spotcube.simulate import sccube
-from spotcube.simulate.cells import count_types
+from spotcube.simulate.cells import RealCells, count_types
 from spotcube.simulate.sccube_options import SimulationOptions
 from spotcube.simulate.synthspot.patterns import take_census
 
@@ -29,73 +33,105 @@ VAE = "vae"
 
 def plan_sccube(params: Params, jobs: JobList) -> Workload:
     options, workload = params.sccube, Workload()
-    halves = add_halves(workload, halves_source(params, options.sc_input, params.annot, options.region_var), jobs)
-    cells, problems = halves.generation_cells, Problems()
+    source = halves_source(params, options.sc_input, params.annot, options.region_var)
+    halves = add_halves(workload, source, params, jobs, options.reps)
+    cells, problems, scenarios = halves.generation_cells, Problems(), _scenarios(options)
     with problems.gather():
         census = take_census(cells) if slots.REGION in cells.obs else None
         sccube.check_options(options, count_types(cells), cells.var_names, census)
     with problems.gather():
         if options.section:
             sccube.check_real_positions(options)
-        section = _add_section(options.section, halves, params, workload, jobs)
+        section, real_cells = _add_section(options.section, halves, params, workload, jobs)
     with problems.gather():
-        other_section = _add_section(options.other_section, halves, params, workload, jobs)
+        other_section, _ = _add_section(options.other_section, halves, params, workload, jobs)
     problems.raise_any()
+    n_genes = halves.rehearse(partial(_stand_in, cells, real_cells, next(iter(scenarios.values())), census), params)
 
-    model, trains = None, options.cells == "vae"
+    for split in halves.splits:
+        model, slides = _add_model(split, other_section, params, workload, jobs), []
+        for replicate in range(split.number, options.reps + 1, len(halves.splits)):
+            names = {scenario: f"{scenario}_rep{replicate}" for scenario in scenarios}
+            simulation = Sccube(
+                cells=split.generation_file,
+                model=model,
+                section=section,
+                slides={names[scenario]: assay for scenario, assay in scenarios.items()},
+                seed=derive_seed(params.seed, "sccube", replicate),
+            )
+            job = jobs.add(simulation, f"tissue {replicate}")
+            slides += [
+                Slide(
+                    name=name,
+                    scenario=scenario,
+                    replicate=replicate,
+                    file=f"{job}/{name}.h5ad",
+                    n_genes=n_genes,
+                    split=split.number,
+                    cells_per_spot=scenarios[scenario].get("cells_per_spot"),
+                )
+                for scenario, name in names.items()
+            ]
+        for chunk in in_chunks(slides, params.slides_per_job):
+            workload.batches.append(Batch(chunk[0].name, split.reference, list(chunk)))
+    return workload
+
+
+def _add_model(
+    split: Split, other_section: str | None, params: Params, workload: Workload, jobs: JobList
+) -> str | None:
+    """Each split has a model of its own. The first is published, and has its fidelity checked."""
+    options, model, published = params.sccube, None, []
     on_torch: dict[str, Any] = {"environment": VAE, "gpu": params.gpu, "threaded": True}
-    if trains:
-        stage = Train(cells=halves.generation_file, options=options.vae, seed=params.seed, gpu=params.gpu)
-        workload.extras.append(jobs.add(stage, "vae", **on_torch))
-        model = f"{workload.extras[-1]}/{PUBLISHED}/{MODEL}"
+    if options.cells == "vae":
+        stage = Train(cells=split.generation_file, options=options.vae, seed=params.seed, gpu=params.gpu)
+        published.append(jobs.add(stage, f"vae {split.number}", **on_torch))
+        model = f"{published[0]}/{PUBLISHED}/{MODEL}"
+    if split.number > 1:
+        return model
     if options.fidelity:
-        retrains = trains and options.count_split
+        retrains = model is not None and options.count_split
         fidelity = Fidelity(
-            cells=halves.generation_file,
+            cells=split.generation_file,
             model=model,
-            held_out=halves.reference.file,
+            held_out=split.reference_file,
             other_section=other_section,
             retrain_with=options.vae if retrains else None,
             seed=params.seed,
             gpu=params.gpu and retrains,
         )
-        workload.extras.append(jobs.add(fidelity, "fidelity", **(on_torch if retrains else {})))
-
-    scenarios = _scenarios(options)
-    slides: dict[str, list[Slide]] = {scenario: [] for scenario in scenarios}
-    for replicate in range(1, options.reps + 1):
-        names = {scenario: f"{scenario}_rep{replicate}" for scenario in scenarios}
-        simulation = Sccube(
-            cells=halves.generation_file,
-            model=model,
-            section=section,
-            slides={names[scenario]: assay for scenario, assay in scenarios.items()},
-            seed=derive_seed(params.seed, "sccube", replicate),
-        )
-        job = jobs.add(simulation, f"tissue {replicate}")
-        for scenario, name in names.items():
-            file, size = f"{job}/{name}.h5ad", scenarios[scenario].get("cells_per_spot")
-            slides[scenario].append(
-                Slide(name=name, scenario=scenario, replicate=replicate, file=file, cells_per_spot=size)
-            )
-    for scenario, replicates in slides.items():
-        for chunk in in_chunks(replicates, params.slides_per_job):
-            label = f"{scenario} {chunk[0].replicate}-{chunk[-1].replicate}"
-            workload.batches.append(Batch(label, halves.reference, list(chunk)))
-    return workload
+        published.append(jobs.add(fidelity, "fidelity", **(on_torch if retrains else {})))
+    workload.extras += published
+    return model
 
 
 def _add_section(
     path: Path | None, halves: PlannedHalves, params: Params, workload: Workload, jobs: JobList
-) -> str | None:
+) -> tuple[str | None, AnnData | None]:
+    """Its file among the jobs, and its cells."""
     if path is None:
-        return None
+        return None, None
     source = SectionSource(
-        path=path, annot=params.sccube.section_annot or params.annot, field_key=params.sccube.assay.field_key
+        path=path,
+        annot=params.sccube.section_annot or params.annot,
+        region_key=params.domains.annot,
+        field_key=params.sccube.assay.field_key,
     )
-    name = dataset_name(path)
-    workload.summaries.append(summarise(source.read(halves.generation_cells), "section") | {"name": name})
-    return f"{jobs.add(PrepareSection(source=source, cells=halves.generation_file), name, files=[path])}/{SECTION}"
+    name, cells = dataset_name(path), source.read(halves.generation_cells)
+    workload.summaries.append(summarise(cells, "section") | {"name": name})
+    job = jobs.add(PrepareSection(source=source, cells=halves.splits[0].generation_file), name, files=[path])
+    return f"{job}/{SECTION}", cells
+
+
+def _stand_in(
+    cells: AnnData, section: AnnData | None, scenario: dict[str, Any], census: pd.DataFrame | None
+) -> AnnData:
+    """A slide like those to come, but quick to make."""
+    options = SimulationOptions.parse(scenario)
+    if section is not None:
+        return sccube.assay_tissue(section, options, 0)
+    small = options.model_copy(update={"n_cells": min(options.n_cells, SimulationOptions().n_cells)})
+    return sccube.simulate(RealCells(cells), small, 0, census)
 
 
 def _scenarios(options: SccubeParams) -> dict[str, dict[str, Any]]:

@@ -34,7 +34,7 @@ class BatchStage(Stage):
     """Files, by dataset."""
 
     def pairs(self, place: Place) -> Iterator[tuple[str, Pair]]:
-        reference = read_dataset(place.inputs / self.reference.file)
+        reference = read_dataset(place.inputs / self.reference.file) if self.reference.file else None
         gene_map = (
             json.loads((place.inputs / self.reference.gene_map).read_bytes()) if self.reference.gene_map else None
         )

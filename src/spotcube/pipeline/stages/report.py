@@ -29,7 +29,7 @@ _KEYS = ["task", "dataset", "scenario", "replicate", "reference", "method"]
 class Entry(BaseModel):
     name: str
     implementation: str
-    share: str
+    share: str | None
     citation: str
 
 
@@ -96,7 +96,7 @@ class Report(Stage):
                             "version": record.version,
                             "settings": json.dumps(results.settings[entrant.name]),
                             **record.model_dump(include={"cpu_seconds", "peak_mb"}),
-                            "share": entrant.share,
+                            **entrant.model_dump(include={"share"}, exclude_none=True),
                             "reference": results.reference.name,
                         }
                     )
@@ -111,6 +111,7 @@ class Report(Stage):
         )
         names = [metric.name for metric in card.metrics]
         metrics = rows.reindex(columns=[*_KEYS, *names])
+        card = card.suited_to(metrics)
         metrics["AS"] = rank_score(metrics, card)
         metrics = metrics.join(rows.drop(columns=metrics.columns, errors="ignore").astype("Int64"))
         labels = pd.DataFrame([entrant.model_dump() for entrant in self.entrants]).set_index("name")
@@ -123,7 +124,7 @@ class Report(Stage):
             layout.RANKING: rank_methods(main, card, gold),
         }
         for name, table in tables.items():
-            table = table.join(labels[["implementation", "share"]], on="method")
+            table = table.join(labels[["implementation", "share"]].dropna(axis=1), on="method")
             write_table(table.assign(task=self.task)[list(dict.fromkeys(["task", *table.columns]))], folder / name)
 
     def _slides(self) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from anndata import AnnData
 
-from spotcube.errors import UserError
+from spotcube.errors import concerning
 from spotcube.io import slots
 from spotcube.io.datasets import write_dataset
 from spotcube.io.inputs import dataset_name, read_counts
@@ -42,7 +42,7 @@ class BinSection(Stage):
         labelled = section.obs[slots.CELL_TYPE].notna().to_numpy()
         if not labelled.all():
             section = section[labelled].copy()
-        try:
+        with concerning(self.source.path):
             for field in bin_fields(section, SimulationOptions.parse(self.options), self.seed):
                 name = f"{stem}_fov{field.name}" if field.name else stem
                 if not labelled.all():
@@ -58,5 +58,3 @@ class BinSection(Stage):
                 for note in notes:
                     add_note(cells, note)
                 yield name, field.slide, f"{stem}_all_cells" if whole else f"outside_{name}", cells
-        except UserError as error:
-            raise UserError(f"{self.source.path}: {error}") from None

@@ -15,16 +15,16 @@ SLIDE = "slide.h5ad"
 class Synthspot(Stage):
     phase = "simulate"
     cells: str
-    pattern: str
-    replicates: list[int]
+    slides: list[tuple[str, int]]
+    """Patterns and replicates."""
     options: dict[str, Any]
     seed: int
 
     def run(self, place: Place) -> None:
         cells, options = read_dataset(place.inputs / self.cells), SynthspotOptions.parse(self.options)
-        for replicate in self.replicates:
-            slide = simulate_slide(cells, self.pattern, replicate, options, self.seed)
-            write_dataset(slide, place.output / f"{options.slide_name(self.pattern, replicate)}.h5ad")
+        for pattern, replicate in self.slides:
+            slide = simulate_slide(cells, pattern, replicate, options, self.seed)
+            write_dataset(slide, place.output / f"{options.slide_name(pattern, replicate)}.h5ad")
 
 
 class SizedSlide(Stage):

@@ -33,6 +33,12 @@ def choose_panel(cells: AnnData, panel: Panel, n_genes: int, rng: Generator) -> 
     return cells.var_names[np.sort(expressed[ranked[:n_genes]])]
 
 
+def top_markers(cells: AnnData, per_type: int) -> pd.Index:
+    """The union of each type's best genes, in the cells' order of genes."""
+    types = pd.factorize(cells.obs[slots.CELL_TYPE], sort=True)[0]
+    return cells.var_names[np.sort(_markers(on_log_scale(cells.X), types, per_type))]
+
+
 def _moments(values: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
     return mean_variance_axis(values.astype(float), axis=0)
 
@@ -46,7 +52,7 @@ def _dispersion(values: sparse.csr_matrix) -> np.ndarray:
     return (dispersion - dispersion.groupby(peers).transform("median")).to_numpy()
 
 
-def _markers(values: sparse.csr_matrix, types: np.ndarray) -> np.ndarray:
+def _markers(values: sparse.csr_matrix, types: np.ndarray, per_type: int | None = None) -> np.ndarray:
     """Every type's best gene by Welch's t against all other cells, then every type's second best, and so on."""
     if not types.any():
         return np.argsort(-_moments(values)[0], kind="stable")
@@ -56,5 +62,5 @@ def _markers(values: sparse.csr_matrix, types: np.ndarray) -> np.ndarray:
         (mean, variance), (rest_mean, rest_variance) = _moments(values[own]), _moments(values[~own])
         # As in scanpy, the rest count as no more cells than the type, so that a rare type's noise does not win.
         t = (mean - rest_mean) / np.sqrt((variance + rest_variance) / own.sum() + 1e-12)
-        rankings.append(np.argsort(-t, kind="stable"))
+        rankings.append(np.argsort(-t, kind="stable")[:per_type])
     return pd.unique(np.column_stack(rankings).ravel())

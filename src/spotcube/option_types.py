@@ -1,4 +1,4 @@
-"""The kinds of value that params take: optional text, and paths that must exist."""
+"""The kinds of value that params and settings take: optional text, and paths that must exist."""
 
 import glob
 from collections.abc import Mapping
@@ -46,5 +46,6 @@ def _expand(value: Any) -> list[Path]:
 Unset = BeforeValidator(_unset)
 Text = Annotated[str | None, Unset]
 AbsolutePath = Annotated[Path, BeforeValidator(_absolute)]
-File = Annotated[Annotated[AbsolutePath, AfterValidator(_existing)] | None, Unset]
+ExistingPath = Annotated[AbsolutePath, AfterValidator(_existing)]
+File = Annotated[ExistingPath | None, Unset]
 Files = Annotated[list[Path], BeforeValidator(_expand)]

@@ -1,0 +1,1 @@
+"""Methods that divide a slide into spatial domains."""

@@ -1,0 +1,39 @@
+"""A control: k-means on expression, which never sees the coordinates."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from pydantic import Field
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from spotcube.expression import log_normalise
+from spotcube.io import slots
+from spotcube.methods.base import Context, Method
+from spotcube.methods.domains._contract import answer
+from spotcube.options import Options
+
+
+class Settings(Options):
+    n_genes: int = Field(2000, ge=2)
+    """The genes whose log-normalised counts vary most."""
+    n_components: int = Field(15, ge=1)
+    """Principal components."""
+
+
+class ExpressionClusters:
+    def __init__(self, reference: None, genes: pd.Index, settings: Settings, context: Context) -> None:
+        self.settings = settings
+
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        values = log_normalise(slide.X)
+        values = values[:, np.argsort(-mean_variance_axis(values, axis=0)[1], kind="stable")[: self.settings.n_genes]]
+        components = PCA(min(self.settings.n_components, min(values.shape) - 1), random_state=seed)
+        clusters = KMeans(int(slide.uns[slots.N_DOMAINS]), n_init=10, random_state=seed)
+        return answer(clusters.fit_predict(components.fit_transform(values)), slide.obs_names)
+
+
+METHOD = Method(
+    name="kmeans", task="domains", implementation="control", citation="", fit=ExpressionClusters, settings=Settings
+)

@@ -1,0 +1,1 @@
+"""Methods that resolve each spot into smaller ones."""

@@ -1,0 +1,1 @@
+"""Methods that predict genes which a slide did not measure."""

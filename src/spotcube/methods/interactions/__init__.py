@@ -1,0 +1,1 @@
+"""Methods that find which cell types signal to which, and through what."""

@@ -1,0 +1,48 @@
+"""A panel of genes, some of which are held out."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.errors import UserError
+from spotcube.expression import log_normalise
+from spotcube.io import slots
+from spotcube.io.notes import add_note
+from spotcube.pipeline.problems.base import Specimen, Version, spread_fields
+from spotcube.pipeline.task_params import ImputationParams
+from spotcube.seeds import derive_seed
+from spotcube.simulate.assay.options import Panel
+from spotcube.simulate.assay.panel import choose_panel
+
+WHOLE_PANEL = "all"
+
+
+def versions(options: ImputationParams, n_genes: int) -> list[Version]:
+    panels = dict.fromkeys(options.panels) if n_genes > options.n_genes else [WHOLE_PANEL]
+    folds = range(options.scored_folds)
+    return [Version(scenario=f"{panel}_genes", fold=fold, n_folds=len(folds)) for panel in panels for fold in folds]
+
+
+def pose(specimen: Specimen, options: ImputationParams, version: Version) -> AnnData:
+    slide, reference, genes = specimen.slide, specimen.reference, specimen.shared_genes
+    assert reference is not None
+    detected = (reference[:, genes].X.getnnz(axis=0) > 0) & (slide[:, genes].X.getnnz(axis=0) > 0)
+    rng = np.random.default_rng(derive_seed(specimen.seed, version.scenario))
+    kind: Panel = next((panel for panel in options.panels if version.scenario == f"{panel}_genes"), "all")
+    # As in a real experiment, the panel is designed on the single cells.
+    panel = choose_panel(reference[:, genes[detected]], kind, options.n_genes, rng)
+    if len(panel) < 2 * options.folds:
+        raise UserError(f"only {len(panel)} shared genes have counts, too few for {options.folds} folds.")
+    held_out = rng.permutation(len(panel)) % options.folds == version.fold
+    problem = AnnData(
+        slide[:, panel[~held_out]].X.copy(),
+        obs=slide.obs.filter([slots.CELL_TYPE, slots.REGION]),
+        var=pd.DataFrame(index=panel[~held_out]),
+        uns={slots.TARGET_GENES: np.array(panel[held_out], object), slots.SPOTCUBE: slide.uns[slots.SPOTCUBE]},
+    )
+    problem.obsm[slots.EXPRESSION] = log_normalise(slide.X)[:, slide.var_names.get_indexer(panel[held_out])].toarray()
+    if slots.SPATIAL in slide.obsm:
+        spread_fields(slide := slide[:, :0].copy())
+        problem.obsm[slots.SPATIAL] = slide.obsm[slots.SPATIAL]
+    add_note(problem, f"Methods see {problem.n_vars} genes, and predict {held_out.sum()}.")
+    return problem

@@ -1,0 +1,40 @@
+"""What the tasks' contract tests share."""
+
+import pytest
+
+from spotcube.environments import manager
+from spotcube.methods.registry import load_method, method_names
+from tests.support import read_table, require, run_in_process, save, toy_cells
+
+LABELS = ("A+", "A-", "L2/3 & 007", "NA", "Müller's glia")
+INSTALLED_BY_MAKE_TEST = ("tangram", "seurat")
+
+
+def every_method(task):
+    """As parameters, marked with what they need. `make test` runs Tangram and Seurat for deconvolution alone."""
+    for name in method_names(task):
+        environment = load_method(task, name).environment
+        in_make_test = task == "deconvolution" and environment in INSTALLED_BY_MAKE_TEST
+        mark = pytest.mark.environment if in_make_test else pytest.mark.all_methods
+        yield pytest.param(name, marks=[] if environment == "core" else [mark])
+
+
+def odd_cells(genes=200):
+    """Easy to tell apart, with labels, ids and genes that packages tend to mangle."""
+    cells = toy_cells(LABELS, cells_per_type=80, genes=genes)
+    cells.var_names = [("007-{}", "Gene_{}", "gene {}", "{}")[index % 4].format(index) for index in range(genes)]
+    return cells
+
+
+def scores_on_easy_case(task, name, control, cells, folder, **params):
+    """The method's and the control's metrics on a simulated slide, with the preset `test`."""
+    environment = load_method(task, name).environment
+    require(manager.is_available(environment), f"`spotcube install {environment}`")
+    simulation = {"mode": "generate_and_run", "sc_input": save(cells, folder / "cells.h5ad"), "preset": "test"}
+    params["sccube"] = {"reps": 1} | params.get("sccube", {})
+    results = run_in_process(folder, task=task, methods=[name, control], **simulation | params)
+    runs = read_table(results / "runs.tsv")
+    assert list(runs["status"].unique()) == ["ok"], runs["message"].tolist()
+    assert runs["version"].astype(str).str.len().min() > 0
+    metrics = read_table(results / "metrics.tsv").set_index("method")
+    return metrics.loc[name], metrics.loc[control]
