@@ -15,14 +15,16 @@ from spotcube.methods.registry import load_method, method_names
 from spotcube.methods.settings import Given, resolve_settings, setting_name
 from spotcube.pipeline.entrant import Entrant
 from spotcube.pipeline.params import Params
-from spotcube.pipeline.tasks import TASKS
+from spotcube.pipeline.tasks import METHODS_TO_RECOMMEND, TASKS
 
 
 def choose_entrants(params: Params, preset: str | None = None) -> list[Entrant]:
     """Those that are ranked. What they are made from is among their members, whether it is ranked or not."""
     problems = Problems()
     catalogue = _Catalogue(params, params.preset or preset, problems)
-    asked = params.methods or TASKS[params.task].default_methods
+    asked = params.methods or (
+        METHODS_TO_RECOMMEND if params.mode == "recommend" else TASKS[params.task].default_methods
+    )
     builtin = method_names(params.task)
     names = [each for name in asked for each in (builtin if name.lower() == "all" else [name])]
     chosen: dict[str, Entrant] = {}

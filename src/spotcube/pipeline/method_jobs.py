@@ -10,7 +10,7 @@ from spotcube.pipeline.entrant import Entrant
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.stages.external import Collect, Export
-from spotcube.pipeline.stages.method import Combine, RunMethod
+from spotcube.pipeline.stages.method import Combine, RunMethod, on_batch
 from spotcube.pipeline.stages.score import Score
 from spotcube.pipeline.tasks import TASKS
 from spotcube.pipeline.workload import Batch
@@ -50,11 +50,7 @@ class MethodJobs:
         task, method = self.params.task, entrant.method
         label, gpu = f"{entrant.name} {batch.label}", self.params.gpu and method.uses_gpu
         modules = [contract_module(task)]
-        where: dict[str, Any] = {
-            "task": task,
-            "reference": batch.reference,
-            "slides": {slide.name: slide.file for slide in batch.slides},
-        }
+        where = on_batch(task, batch)
         how: dict[str, Any] = where | {
             "settings": entrant.settings.model_dump(mode="json"),
             "seed": self.params.seed,

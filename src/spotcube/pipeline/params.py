@@ -12,7 +12,13 @@ from spotcube.option_types import AbsolutePath, File, Files, Text, Unset
 from spotcube.options import CommaList, FileName, Options
 from spotcube.pipeline.analysis_params import ExpectedParams
 from spotcube.pipeline.resource_params import ResourceParams
-from spotcube.pipeline.slide_params import ScalabilityParams, SccubeParams, SectionParams, SynthspotParams
+from spotcube.pipeline.slide_params import (
+    RecommendParams,
+    ScalabilityParams,
+    SccubeParams,
+    SectionParams,
+    SynthspotParams,
+)
 from spotcube.pipeline.task_params import DomainsParams, EnhancementParams, ImputationParams, InteractionsParams
 from spotcube.pipeline.tasks import TASKS, TaskName
 
@@ -23,8 +29,10 @@ class Variant(Options):
 
 
 class RunParams(Options):
-    mode: Literal["run_dataset", "generate_and_run", "run_standard", "run_section", "scalability"] = "run_dataset"
-    """Your slides, simulated ones, Spotless' standards, a real section binned into spots, or a grid of sizes."""
+    mode: Literal["run_dataset", "recommend", "generate_and_run", "run_standard", "run_section", "scalability"] = (
+        "run_dataset"
+    )
+    """Your slides, advice for them, simulated slides, Spotless' standards, a binned section, or a grid of sizes."""
     task: TaskName = "deconvolution"
     """What the methods are to do."""
     demo: bool = False
@@ -82,6 +90,8 @@ class RunParams(Options):
     """Do not score, even where a slide has truth."""
     remap_annot: File = None
     """A table of old and new labels. Truth and predictions are summed to the new ones when they are scored."""
+    false_positive_rate: float = Field(0.05, gt=0, lt=0.5)
+    """In the table of trust, the share of the spots without a type that its threshold may call present."""
     expected: ExpectedParams = Field(default_factory=ExpectedParams)
 
     simulator: Literal["synthspot", "sccube"] = "synthspot"
@@ -90,6 +100,7 @@ class RunParams(Options):
     """How many ways the cells are halved into a reference and cells to simulate from. Replicates take them in turn."""
     synthspot: SynthspotParams = Field(default_factory=SynthspotParams)
     sccube: SccubeParams = Field(default_factory=SccubeParams)
+    recommend: RecommendParams = Field(default_factory=RecommendParams)
     section: SectionParams = Field(default_factory=SectionParams)
     scalability: ScalabilityParams = Field(default_factory=ScalabilityParams)
 

@@ -11,6 +11,7 @@ from spotcube.methods.fitting import Pair
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.problems.base import Specimen, Version
+from spotcube.pipeline.stages.method import on_batch
 from spotcube.pipeline.stages.pose import Pose
 from spotcube.pipeline.tasks import TASKS
 from spotcube.pipeline.workload import Slide, Workload, in_chunks
@@ -43,9 +44,7 @@ def pose_problems(workload: Workload, params: Params, jobs: JobList) -> None:
             for slide in batch.slides
         }
         stage = Pose(
-            task=task.name,
-            reference=batch.reference,
-            slides={slide.name: slide.file for slide in batch.slides},
+            **on_batch(task.name, batch),
             options=options.model_dump(mode="json"),
             problems={name: {slide.name: version for slide, version in own} for name, own in problems.items()},
             is_simulated=params.mode == "generate_and_run",

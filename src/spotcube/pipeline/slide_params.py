@@ -82,6 +82,15 @@ class SectionParams(Options):
         return self
 
 
+class RecommendParams(Options):
+    cells_per_spot: CommaList[Annotated[float, Field(ge=1, le=1000)]] = Field([4, 12], min_length=1)
+    """Mean numbers of cells in a simulated spot, each a scenario. Counts cannot tell it, so give yours if you know."""
+    reps: int = Field(3, ge=1)
+    """Slides to simulate for each of those."""
+    spots: int = Field(500, ge=20, le=2000)
+    """The most spots in each, drawn at random from the real slide's."""
+
+
 class ScalabilityParams(Options):
     spots: CommaList[PositiveInt] = Field([100, 1000, 5000, 10000], min_length=1)
     """Numbers of spots."""

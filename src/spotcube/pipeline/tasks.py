@@ -60,6 +60,9 @@ class Task:
         return {"simulator": "sccube", "sccube": {"cells": "real", "fidelity": False, **kept}}
 
 
+# Advice is worth more with more to choose from, and these still take minutes.
+METHODS_TO_RECOMMEND = ("nnls", "rctd", "music", "spatialdwls", "consensus", "dirichlet")
+
 _WHOLE_CELLS = {"platform": "imaging", "assay": {"panel": "all"}}
 _REGIONS = {"tissue": {"kind": "abundance"}}
 
@@ -70,8 +73,8 @@ TASKS: dict[str, Task] = {
             "deconvolution",
             ("nnls", "rctd", "music", "dirichlet"),
             "proportions",
-            ("other_references", "remap_annot", "expected"),
-            modes=("run_dataset", "generate_and_run", "run_standard", "run_section", "scalability"),
+            ("other_references", "remap_annot", "false_positive_rate", "expected"),
+            modes=("run_dataset", "recommend", "generate_and_run", "run_standard", "run_section", "scalability"),
             is_posed=False,
         ),
         Task(

@@ -33,6 +33,8 @@ class Slide(BaseModel):
     """Those that it shares with its reference, in a task that poses problems."""
     split: int | None = None
     """Which halving of the cells it was simulated from."""
+    resembles: str | None = None
+    """The real slide that it was made to be like."""
     # What the analyses group slides by.
     kind: Literal["gold", "silver"] | None = None
     pattern: str | None = None

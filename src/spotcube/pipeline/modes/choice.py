@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spotcube.errors import Problems, UserError, listing
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import plan_run_dataset
+from spotcube.pipeline.modes.recommend import plan_recommend
 from spotcube.pipeline.modes.scalability import plan_scalability
 from spotcube.pipeline.modes.sccube import plan_sccube
 from spotcube.pipeline.modes.section import plan_sections
@@ -29,6 +30,7 @@ _HALVES = (*_REFERENCE, "simulator", "splits")
 _MODES = {
     "run_dataset": _Mode(plan_run_dataset, ("sc_input", "sp_input"), (*_REFERENCE, *_SLIDES)),
     "run_dataset without a reference": _Mode(plan_run_dataset, ("sp_input",), _SLIDES),
+    "recommend": _Mode(plan_recommend, ("sc_input", "sp_input"), (*_REFERENCE, *_SLIDES, "splits", "recommend")),
     "generate_and_run with synthspot": _Mode(plan_synthspot, ("sc_input",), (*_HALVES, "synthspot")),
     "generate_and_run with sccube": _Mode(plan_sccube, ("sc_input",), (*_HALVES, "sccube")),
     "run_standard": _Mode(plan_standards, ("standard", "standards_dir")),

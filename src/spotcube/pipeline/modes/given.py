@@ -16,7 +16,9 @@ from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_checks import check_slide, known_faults
 from spotcube.pipeline.sources import CellsSource, SlideSource
+from spotcube.pipeline.stages.method import on_batch
 from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
+from spotcube.pipeline.stages.residual import Residual
 from spotcube.pipeline.workload import NO_REFERENCE, Batch, Reference, Workload, in_chunks
 
 _REPLICATE = re.compile(r"(.+)_(?:rep|fov)(\d+)")
@@ -58,6 +60,10 @@ def plan_run_dataset(params: Params, jobs: JobList) -> Workload:
                 slide.read([])
         problems.raise_any()
     add_slides(workload, reference, slides, params, jobs)
+    if params.task == "deconvolution":
+        workload.extras += [
+            jobs.add(Residual(**on_batch(params.task, batch)), batch.label) for batch in workload.batches
+        ]
     return workload
 
 

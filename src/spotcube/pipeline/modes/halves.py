@@ -63,7 +63,9 @@ def halves_source(params: Params, second: Path | None, annot: str, region_key: s
     return HalvesSource(reference=reference, generation=generation, gene_map=params.gene_map, seed=params.seed)
 
 
-def add_halves(workload: Workload, source: HalvesSource, params: Params, jobs: JobList, reps: int = 1) -> PlannedHalves:
+def add_halves(
+    workload: Workload, source: HalvesSource, params: Params, jobs: JobList, reps: int = 1, role: str = "reference"
+) -> PlannedHalves:
     """With as many splits as `reps` replicates can use."""
     reference, generation = source.read()
     name, is_used = dataset_name(source.reference.path), TASKS[params.task].uses_reference
@@ -73,7 +75,7 @@ def add_halves(workload: Workload, source: HalvesSource, params: Params, jobs: J
     if n_splits > 1:
         add_note(reference, f"This is the first of {n_splits} splits, which the replicates take in turn.")
     workload.summaries += [
-        summarise(reference, "reference" if is_used else "held-out cells") | {"name": name},
+        summarise(reference, role if is_used else "held-out cells") | {"name": name},
         summarise(generation, "cells to simulate from") | {"name": second_name, "n_shared_genes": shared_genes},
     ]
     workload.specimens[tuple(generation.var_names)] = generation

@@ -23,7 +23,7 @@ from spotcube.pipeline.records import (
     result_path,
     write_record,
 )
-from spotcube.pipeline.workload import Reference
+from spotcube.pipeline.workload import Batch, Reference
 from spotcube.seeds import derive_seed
 
 
@@ -44,6 +44,11 @@ class BatchStage(Stage):
     def raise_if_any_failed(self, place: Place) -> None:
         if failed := [name for name in self.slides if read_record(place.output, name).status == "failed"]:
             raise PartlyFailedError(f"failed on {len(failed)} of {len(self.slides)} slides")
+
+
+def on_batch(task: str, batch: Batch) -> dict[str, Any]:
+    """The fields of a BatchStage."""
+    return {"task": task, "reference": batch.reference, "slides": {slide.name: slide.file for slide in batch.slides}}
 
 
 class _Fit:

@@ -1,0 +1,34 @@
+"""Simulate slides that resemble a real one."""
+
+import anndata
+import numpy as np
+
+from spotcube.io.datasets import cell_types, read_dataset, write_dataset
+from spotcube.methods.deconvolution._conversion import holds_reads
+from spotcube.pipeline.jobs import Place
+from spotcube.pipeline.stages.method import BatchStage
+from spotcube.seeds import derive_seed
+from spotcube.simulate.lookalike import simulate_lookalike, study_slide
+from spotcube.simulate.split import without_types
+
+
+class Lookalike(BatchStage):
+    """From the generation half. Of the whole `reference` it reads only the types that are in neither half."""
+
+    phase = "simulate"
+    cells: str
+    cells_per_spot: dict[str, float]
+    """By the name of each slide to make."""
+    most_spots: int
+    seed: int
+
+    def run(self, place: Place) -> None:
+        ((_, pair),) = self.pairs(place)
+        assert pair.reference is not None
+        cells = read_dataset(place.inputs / self.cells)
+        others = without_types(pair.reference, cell_types(cells))
+        rng, counts_reads = np.random.default_rng(self.seed), holds_reads(cells)
+        likeness = study_slide(pair.slide, anndata.concat([cells, others]), cell_types(others), rng)
+        for name, number in self.cells_per_spot.items():
+            slide = simulate_lookalike(likeness, number, self.most_spots, counts_reads, derive_seed(self.seed, name))
+            write_dataset(slide, place.output / f"{name}.h5ad")
