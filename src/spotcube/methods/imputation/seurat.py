@@ -1,0 +1,60 @@
+"""Seurat: each cell takes the expression of the reference cells that are anchored to cells like it."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from spotcube.errors import UserError
+from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution import seurat as label_transfer
+from spotcube.methods.imputation._inputs import Imputer, Inputs
+from spotcube.options import Options
+
+
+class Settings(Options):
+    dims: int = Field(30, ge=2)
+    """Canonical vectors in which anchors are found, and the slide's principal components in which they are weighed."""
+    k_anchor: int = Field(5, ge=1)
+    """Neighbours among which two cells must be mutual to be an anchor."""
+    k_score: int = Field(30, ge=2)
+    """Neighbours that score an anchor."""
+    k_weight: int = Field(50, ge=2)
+    """Anchors that are averaged for a cell; fewer if too few cells are anchored."""
+
+
+def impute(inputs: Inputs, settings: Settings, context: Context, seed: int) -> np.ndarray:
+    from rpy2 import rinterface, robjects
+    from rpy2.rinterface_lib.embedded import RRuntimeError
+
+    frame = robjects.r["new.env"]()
+    robjects.r["sys.source"](str(Path(__file__).with_name("_seurat.R")), frame)
+    frame["settings"] = robjects.r["list"](**settings.model_dump())
+    matrices = {
+        "cells": inputs.reference_logs(inputs.measured),
+        "slide": inputs.slide_logs(),
+        "targets": inputs.reference_logs(inputs.targets),
+    }
+    for name, logs in matrices.items():
+        # Our rows of cells are R's columns.
+        values = rinterface.FloatSexpVector.from_memoryview(memoryview(logs.ravel()))
+        frame[name] = robjects.r["matrix"](values, nrow=logs.shape[1])
+    try:
+        imputed = rinterface.evalr(f"transfer_genes(cells, slide, targets, settings, {seed})", envir=frame)
+    except RRuntimeError as error:
+        raise UserError(f"Seurat cannot work with these data and settings. R said: {str(error).strip()}") from error
+    return np.array(imputed).reshape(-1, len(inputs.targets))
+
+
+METHOD = Method(
+    name="seurat",
+    task="imputation",
+    implementation="authors",
+    citation=label_transfer.METHOD.citation,
+    fit=partial(Imputer, impute),
+    settings=Settings,
+    environment="seurat",
+    package="Seurat",
+    version=label_transfer.METHOD.version,
+)
