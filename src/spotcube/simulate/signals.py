@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.random import Generator
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from spotcube.errors import UserError
 from spotcube.io import slots
@@ -19,6 +20,8 @@ from spotcube.neighbours import CONTACTS, contact_graph
 BACKGROUND = 0.1
 # Methods ignore genes that few cells of a type express, so a signal must reach this much of both types.
 _LEAST_SHARE, _LEAST_CELLS = 0.25, 10
+# Where types are well mixed every cell touches the other type, and a signal in them all would be a mere marker gene.
+_MOST_SHARE = 0.5
 # A decoy's cells have none of the other type among this many neighbours.
 _FAR = 3 * CONTACTS
 
@@ -42,7 +45,7 @@ def plant_signals(cells: AnnData, pairs: pd.DataFrame, signals: Signals, rng: Ge
     cell's depth, and every call that was not planted is then known to be false.
     """
     labels, points = cells.obs[slots.CELL_TYPE].astype(str).to_numpy(), cells.obsm[slots.SPATIAL]
-    near, far = _parties(labels, contact_graph(points), True), _parties(labels, contact_graph(points, _FAR), False)
+    near, far = _parties(labels, points, touching=True), _parties(labels, points, touching=False)
     if not near:
         raise UserError("no two cell types are neighbours often enough to signal. Use more cells, or mix the types.")
     chosen = _unrelated_pairs(pairs, signals.planted + (signals.decoys if far else 0), rng)
@@ -72,17 +75,23 @@ def plant_signals(cells: AnnData, pairs: pd.DataFrame, signals: Signals, rng: Ge
     add_note(cells, f"Planted {n_planted} interactions and {len(chosen) - n_planted} decoys.")
 
 
-def _parties(labels: np.ndarray, graph: sparse.csr_matrix, touching: bool) -> list[Parties]:
-    """The pairs of types of which enough cells touch the other type, or enough do not."""
-    types = np.unique(labels)
-    meets = {label: (graph @ (labels == label)) == touching for label in types}
-    found = []
-    for sender, receiver in permutations(types, 2):
-        sending, receiving = (labels == sender) & meets[receiver], (labels == receiver) & meets[sender]
-        sides = ((sending, sender), (receiving, receiver))
-        if all(some.sum() >= max(_LEAST_CELLS, _LEAST_SHARE * (labels == label).sum()) for some, label in sides):
-            found.append((sender, receiver, sending, receiving))
-    return found
+def _parties(labels: np.ndarray, points: np.ndarray, touching: bool) -> list[Parties]:
+    """The pairs of types of which enough cells touch the other type, or enough do not. The clearest take part."""
+    types, graph = np.unique(labels), contact_graph(points, CONTACTS if touching else _FAR)
+    sides = {}
+    for other in types:
+        distances = KDTree(points[labels == other]).query(points)[0]
+        order = np.argsort(distances if touching else -distances, kind="stable")
+        order = order[(graph @ (labels == other))[order] == touching]
+        for own in types:
+            cells, size = order[labels[order] == own], (labels == own).sum()
+            if len(cells) >= max(_LEAST_CELLS, _LEAST_SHARE * size):
+                sides[own, other] = cells[: max(_LEAST_CELLS, int(_MOST_SHARE * size))]
+    return [
+        (sender, receiver, sides[sender, receiver], sides[receiver, sender])
+        for sender, receiver in permutations(types, 2)
+        if (sender, receiver) in sides and (receiver, sender) in sides
+    ]
 
 
 def _unrelated_pairs(pairs: pd.DataFrame, most: int, rng: Generator) -> list[tuple[str, str]]:
