@@ -1,0 +1,30 @@
+# provides: SpaGCN louvain scanpy torch
+name: spotcube-spagcn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - anndata=0.13.4
+  - h5py=3.16.0
+  - numpy=2.3.5
+  - pandas=2.3.3
+  - pydantic=2.14.1
+  - pyyaml=6.0.3
+  - scipy=1.18.1
+  - threadpoolctl=3.7.0
+  - tqdm=4.70.1
+  - louvain=0.8.2
+  - matplotlib-base=3.11.2
+  - numba=0.63.1
+  - python-igraph=0.11.9
+  - pytorch-cpu=2.13.0
+  - scanpy=1.12.4
+  - scikit-learn=1.9.1
+  - setuptools=81.0.0
+  - pip
+  - pip:
+      - spagcn==1.2.7
+variables:
+  # All that these need is pinned above, so pip must add nothing.
+  PIP_NO_DEPS: "1"

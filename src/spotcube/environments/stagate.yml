@@ -1,0 +1,30 @@
+# provides: STAGATE_pyG torch torch_geometric
+name: spotcube-stagate
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - anndata=0.13.4
+  - h5py=3.16.0
+  - numpy=2.3.5
+  - pandas=2.3.3
+  - pydantic=2.14.1
+  - pyyaml=6.0.3
+  - scipy=1.18.1
+  - threadpoolctl=3.7.0
+  - tqdm=4.70.1
+  - jinja2=3.1.6
+  - psutil=7.2.2
+  - pyparsing=3.3.3
+  - pytorch-cpu=2.13.0
+  - requests=2.34.2
+  - scikit-learn=1.9.1
+  - pip
+  - pip:
+      - stagate-modern==1.0.0.post1
+      - torch-geometric==2.8.1
+      - xxhash==4.1.0
+variables:
+  # All that these need is pinned above, so pip must add nothing.
+  PIP_NO_DEPS: "1"

@@ -1,0 +1,53 @@
+"""STAGATE: a graph attention auto-encoder over neighbouring spots, whose embedding a Gaussian mixture clusters."""
+
+from functools import partial
+
+import numpy as np
+from anndata import AnnData
+from pydantic import Field
+
+from spotcube.expression import log_normalise
+from spotcube.methods.base import Context, Method
+from spotcube.methods.domains._layout import neighbour_radius
+from spotcube.methods.domains._mixture import fit_mixture
+from spotcube.methods.domains._packages import PackagedDomains
+from spotcube.methods.domains._variable_genes import seurat_genes
+from spotcube.methods.packaged import torch_device
+from spotcube.options import Options
+
+
+class Settings(Options):
+    n_genes: int = Field(3000, ge=4)
+    """Variable genes, by Seurat's `vst`."""
+    epochs: int = Field(1000, ge=1)
+    """Epochs for each slide."""
+    radius: float | None = Field(None, gt=0)
+    """Spots this near are linked, in the slide's units. By default the median spot has 4 to 6 links."""
+
+
+def find(spots: AnnData, n_domains: int, settings: Settings, context: Context, seed: int) -> np.ndarray:
+    import STAGATE_pyG
+
+    genes = seurat_genes(spots.X, settings.n_genes)
+    spots.X = log_normalise(spots.X)
+    spots = spots[:, genes].copy()
+    STAGATE_pyG.Cal_Spatial_Net(spots, rad_cutoff=settings.radius or neighbour_radius(spots), verbose=False)
+    STAGATE_pyG.train_STAGATE(
+        spots, n_epochs=settings.epochs, random_seed=seed, device=torch_device(context), verbose=False
+    )
+    return fit_mixture(spots.obsm["STAGATE"], n_domains, np.random.default_rng(seed)).labels
+
+
+METHOD = Method(
+    name="stagate",
+    task="domains",
+    implementation="port",
+    citation="Dong and Zhang 2022, Nature Communications 13:1739",
+    fit=partial(PackagedDomains, find),
+    settings=Settings,
+    presets={"test": {"epochs": 20}, "cpu": {"epochs": 100}},
+    environment="stagate",
+    package="stagate-modern",
+    needs_coordinates=True,
+    uses_gpu=True,
+)
