@@ -63,8 +63,8 @@ class NicheNet:
 
         settings, types = self.settings, plain_aliases(pd.Index(candidates.types), "t").to_numpy()
         cells.layers["data"], cells.obs["type"] = cells.X.tocsc(), types[candidates.codes]
-        limits = {"min_pct": settings.expression_pct, "min_abs_lfc": settings.lfc_cutoff}
-        group_metrics(cells, "type", features=list(self.matrix.index), **limits)
+        # Given the limits itself, it crashes if no gene meets them.
+        group_metrics(cells, "type", features=list(self.matrix.index))
         tests = cells.uns["group_metrics"]
         tests = tests[(tests["lfc"] >= settings.lfc_cutoff) & (tests["pct"] >= settings.expression_pct)]
         tests = tests[tests["pval_adj"] <= settings.max_pval_adj]
