@@ -6,7 +6,7 @@ import numpy as np
 
 from spotcube.methods.deconvolution._profiles import row_chunks
 
-_BANDWIDTH = 0.1
+BANDWIDTH = 0.1
 _GRID = np.linspace(0, 1, 48)
 _RANK_TOLERANCE = 1e-7
 _TOLERANCE = 1e-4
@@ -15,7 +15,7 @@ _MOST_ITERATIONS = 1000
 
 
 def _gaussian(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.exp(-(np.subtract.outer(first, second) ** 2) / (2 * _BANDWIDTH**2))
+    return np.exp(-(np.subtract.outer(first, second) ** 2) / (2 * BANDWIDTH**2))
 
 
 class GaussianKernel:
@@ -56,10 +56,16 @@ class Regression:
         return max(float(rest), self.squares * np.finfo(float).eps)
 
 
-def fit_autoregressive(
-    data: Regression, kernel: GaussianKernel, phi: float, start: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The objective, and the weights as types by spots, at the spatial correlation `phi`."""
+@dataclass(frozen=True)
+class Fit:
+    objective: float
+    weights: np.ndarray  # types by spots
+    intercepts: np.ndarray  # each type's prior mean
+    phi: float
+
+
+def fit_autoregressive(data: Regression, kernel: GaussianKernel, phi: float, start: np.ndarray) -> Fit:
+    """The fit at the spatial correlation `phi`."""
     types, spots = start.shape
     degree, entries = kernel.degree, data.genes * spots
 
@@ -93,4 +99,4 @@ def fit_autoregressive(
             last_score, last_weights = score, weights.copy()
         elif iteration >= _LEAST_ITERATIONS:
             break
-    return score, weights
+    return Fit(score, weights, mean[:, 0], phi)

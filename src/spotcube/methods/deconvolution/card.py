@@ -11,7 +11,7 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._autoregressive import GaussianKernel, Regression, fit_autoregressive
+from spotcube.methods.deconvolution._autoregressive import Fit, GaussianKernel, Regression, fit_autoregressive
 from spotcube.methods.deconvolution._profiles import gene_totals, group_means, row_chunks, spot_totals, type_codes
 from spotcube.methods.deconvolution._r_random import r_dirichlet
 from spotcube.options import Options
@@ -24,11 +24,14 @@ _LOG_FOLD = 1.25
 _MOST_COUNTS = 1e6
 
 
-class CardSettings(Options):
+class CardFilters(Options):
     mincountgene: int = Field(100, ge=0)
     """Spots with fewer counts than this are left out of the fit."""
     mincountspot: int = Field(5, ge=0)
     """A gene must be detected in more spots than this."""
+
+
+class CardSettings(CardFilters):
     estimate_filtered: bool = True
     """Estimate the spots that were left out in a second fit of all spots, which does not move the others."""
 
@@ -45,21 +48,29 @@ class Card:
         names = reference.var_names
         chosen = distinct & names.isin(genes) & ~names.str.contains("mt-", regex=False)
         # Types are updated in turn and the fit stops early, so their order of first appearance matters.
-        self.basis = pd.DataFrame(basis.T, index=names, columns=types).iloc[chosen, pd.unique(codes)]
+        self.profiles = pd.DataFrame(basis.T, index=names, columns=types).iloc[:, pd.unique(codes)]
+        self.basis = self.profiles[chosen]
         self.dispersion = pd.Series(_dispersion(reference, chosen, codes, len(types)), index=self.basis.index)
 
-    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+    def filters(self, slide: AnnData) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the genes that are detected often enough, and of the spots whose counts of them are in range."""
         settings = self.settings
         detected = _detections(slide) > settings.mincountspot
         if not detected.any():
             raise UserError(f"card: no gene is detected in over {settings.mincountspot} spots. Lower mincountspot.")
         totals = spot_totals(slide, slide.var_names[detected])
-        passed = (totals >= settings.mincountgene) & (totals <= _MOST_COUNTS)
-        fits = [self._fit(slide, detected, passed)] if passed.any() else []
+        return detected, (totals >= settings.mincountgene) & (totals <= _MOST_COUNTS)
+
+    def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
+        settings = self.settings
+        detected, passed = self.filters(slide)
+        fits = [self._weights(slide, detected, passed)] if passed.any() else []
         if settings.estimate_filtered and not passed.all():
             message = "card: %d spots have under %d or over a million counts; they are estimated in a second fit."
             logger.warning(message, (~passed).sum(), settings.mincountgene)
-            fits.append(self._fit(slide, detected, np.ones_like(passed)).drop(slide.obs_names[passed], errors="ignore"))
+            fits.append(
+                self._weights(slide, detected, np.ones_like(passed)).drop(slide.obs_names[passed], errors="ignore")
+            )
         if not fits:
             raise UserError(
                 f"card: no spot has from {settings.mincountgene} to a million counts. "
@@ -67,8 +78,12 @@ class Card:
             )
         return pd.concat(fits)
 
-    def _fit(self, slide: AnnData, detected: np.ndarray, passed: np.ndarray) -> pd.DataFrame:
-        """Weights for the `passed` spots, from the `detected` genes, at the spatial correlation that fits best."""
+    def _weights(self, slide: AnnData, detected: np.ndarray, passed: np.ndarray) -> pd.DataFrame:
+        spots, fit = self.best_fit(slide, detected, passed)
+        return pd.DataFrame(fit.weights.T, index=slide.obs_names[spots], columns=self.basis.columns)
+
+    def best_fit(self, slide: AnnData, detected: np.ndarray, passed: np.ndarray) -> tuple[np.ndarray, Fit]:
+        """The positions of the `passed` spots that can be fitted from the `detected` genes, and their best fit."""
         dispersion = self.dispersion[self.dispersion.index.isin(slide.var_names[detected])]
         genes = dispersion.index[dispersion < dispersion.quantile(0.99)]
         genes = genes[gene_totals(slide, passed).loc[genes] > 0]
@@ -81,8 +96,8 @@ class Card:
         data = _regression(slide, spots, self.basis.loc[genes])
         kernel = GaussianKernel(_unit_square(slide, spots))
         start = r_dirichlet(_START_SEED, len(spots), self.basis.shape[1]).T
-        _, weights = max((fit_autoregressive(data, kernel, phi, start) for phi in _PHIS), key=lambda fit: fit[0])
-        return pd.DataFrame(weights.T, index=slide.obs_names[spots], columns=self.basis.columns)
+        fits = (fit_autoregressive(data, kernel, phi, start) for phi in _PHIS)
+        return spots, max(fits, key=lambda fit: fit.objective)
 
 
 def _basis(reference: AnnData, codes: np.ndarray, types: int) -> np.ndarray:
