@@ -44,7 +44,8 @@ def scran_genes(logged: sparse.csr_matrix, n_genes: int) -> np.ndarray:
     """The columns that scran's `getTopHVGs` picks: by variance above the trend, and none that is below it."""
     mean, variance = moments(logged)
     excess = variance - _scran_trend(mean, variance)
-    best = np.argsort(-excess, kind="stable")[: min(n_genes, (excess > 0).sum())]
+    # The trend passes through its median gene, which scran keeps or not by rounding error. We always keep it.
+    best = np.argsort(-excess, kind="stable")[: min(n_genes, (excess > -1e-12 * variance).sum())]
     _require_genes(len(best), "vary more than others of like expression")
     return np.sort(best)
 
