@@ -1,4 +1,5 @@
 PYTHON ?= python3
+DATA ?= ../shared/data
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 HAS_MAVEN := $(shell command -v mvn)
@@ -9,7 +10,7 @@ PINNED_NEXTFLOW := .tools/nextflow-25.04.4/nextflow
 TESTED_NEXTFLOWS := $(if $(HAS_MAVEN),$(PINNED_NEXTFLOW) .tools/nextflow-24.10.0/nextflow)
 NEXTFLOW ?= $(or $(shell command -v nextflow),$(if $(HAS_MAVEN),$(BIN)/nextflow))
 
-.PHONY: demo install test test-fast test-all test-cluster lint docs images pins
+.PHONY: demo install test test-fast test-all test-cluster lint benchmark docs images pins
 
 demo: install
 ifeq ($(NEXTFLOW),)
@@ -40,6 +41,9 @@ lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+benchmark: install
+	$(BIN)/python benchmarks/speed.py $(DATA) $(PARTS)
 
 docs: .venv/core.installed
 	$(BIN)/python -m spotcube.pipeline.reference_docs

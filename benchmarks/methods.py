@@ -7,24 +7,18 @@ thread; its CPU time is the whole command's, start-up included. Exits 1 if a met
 """
 
 import argparse
-import resource
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
+from measure import SPOTCUBE, measure
 
 from spotcube.io.inputs import read_truth
 from spotcube.io.results import read_proportions
 from spotcube.methods.registry import load_method, method_names
 from spotcube.methods.settings import resolve_settings
 from spotcube.scoring.deconvolution import score
-
-
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def describe_settings(name: str, preset: str | None, flags: str | None) -> str:
@@ -34,7 +28,7 @@ def describe_settings(name: str, preset: str | None, flags: str | None) -> str:
     return ", ".join(f"{key} {value}" for key, value in settings if key in changed or "epochs" in key) or "defaults"
 
 
-def deconvolve(name: str, case: Path, preset: str | None, flags: str | None) -> pd.DataFrame | None:
+def deconvolve(name: str, case: Path, preset: str | None, flags: str | None) -> tuple[pd.DataFrame, int]:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "proportions.tsv"
         options = {
@@ -46,11 +40,8 @@ def deconvolve(name: str, case: Path, preset: str | None, flags: str | None) -> 
             "output": output,
         }
         words = [f"--{option}={value}" for option, value in options.items() if value]
-        done = subprocess.run([sys.executable, "-m", "spotcube", "deconvolve", *words], capture_output=True, text=True)
-        if done.returncode:
-            print(done.stderr, file=sys.stderr)
-            return None
-        return read_proportions(output)
+        cost = measure(*SPOTCUBE, "deconvolve", *words)
+        return read_proportions(output), round(cost.cpu_seconds)
 
 
 def print_row(*cells: object) -> None:
@@ -74,13 +65,7 @@ def main() -> int:
     print_row("mean composition", baseline["jsd"], baseline["RMSE"], "", "", "")
     all_pass = True
     for name in names:
-        before = children_cpu_seconds()
-        proportions = deconvolve(name, arguments.case, arguments.preset, arguments.deconv_args)
-        seconds = round(children_cpu_seconds() - before)
-        if proportions is None:
-            print_row(name, "", "", "failed", seconds, settings[name])
-            all_pass = False
-            continue
+        proportions, seconds = deconvolve(name, arguments.case.absolute(), arguments.preset, arguments.deconv_args)
         scores = score(truth, proportions)
         beats = scores["jsd"] < baseline["jsd"]
         print_row(name, scores["jsd"], scores["RMSE"], "yes" if beats else "no", seconds, settings[name])

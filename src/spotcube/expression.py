@@ -23,3 +23,10 @@ def on_log_scale(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
     """Counts are log-normalised; other values are taken to be so already."""
     matrix = sparse.csr_matrix(matrix)
     return log_normalise(matrix) if holds_counts(matrix) else matrix.astype(np.float32, copy=False)
+
+
+def log_moments(counts: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's mean and standard deviation on that scale."""
+    values = log_normalise(counts).astype(float)
+    mean, square = (np.asarray(each.mean(axis=0)).ravel() for each in (values, values.power(2)))
+    return mean, np.sqrt((square - mean**2).clip(min=0))

@@ -14,4 +14,5 @@ def given(tmp_path):
 def simulated(tmp_path):
     """The params of a small `generate_and_run`."""
     synthspot = {"type": "aud", "reps": 2, "n_spots_min": 8, "n_spots_max": 10}
-    return {"mode": "generate_and_run", "sc_input": save(toy_cells(), tmp_path / "pool.h5ad"), "synthspot": synthspot}
+    cells = save(toy_cells(), tmp_path / "pool.h5ad")
+    return {"mode": "generate_and_run", "sc_input": cells, "splits": 1, "synthspot": synthspot}

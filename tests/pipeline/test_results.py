@@ -165,7 +165,8 @@ def test_a_second_run_leaves_nothing_of_the_first_but_spares_the_users_files(giv
         run_in_process(tmp_path, **given | {"sp_input": results / "datasets/slide.h5ad"})
     run_in_process(tmp_path, **given, methods="dirichlet", skip_metrics=True)
     left = {str(path.relative_to(results)) for path in results.rglob("*.*") if path.parent.name != "pipeline_info"}
-    assert left == {"runs.tsv", "datasets/slide.h5ad", "proportions/slide/dirichlet.tsv", "proportions/notes.txt"}
+    ours = {"runs.tsv", "datasets/slide.h5ad", "diagnostics/slide.tsv", "proportions/slide/dirichlet.tsv"}
+    assert left == {*ours, "proportions/notes.txt"}
 
 
 def test_a_run_that_cannot_finish_leaves_the_earlier_results_whole(given, tmp_path, no_report, monkeypatch):

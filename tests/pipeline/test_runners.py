@@ -81,7 +81,8 @@ def test_mistakes_stop_the_run_before_any_job(start, tmp_path):
 @pytest.mark.nextflow
 @pytest.mark.parametrize(("version", "variables"), [(OLDEST, None), (PINNED, STRICT)], ids=["oldest", "strict"])
 def test_other_nextflows_give_the_same_tables(version, variables, simulated, tmp_path):
-    words = ["--mode", "generate_and_run", "--sc_input", "pool.h5ad", "--seed", "5", "--gpu", "false"]
+    words = ["--mode", "generate_and_run", "--sc_input", "pool.h5ad", "--seed", "5", "--splits", "1"]
+    words += ["--gpu", "false"]
     words += ["--methods", "spatialdwls", "--deconv_args.spatialdwls", "--n_topmarkers 5", "--skip_metrics", "false"]
     words += [word for name, value in simulated["synthspot"].items() for word in (f"--synthspot.{name}", value)]
     done = nextflow("run", ROOT, *words, "--outdir", "my results", cwd=tmp_path, version=version, variables=variables)

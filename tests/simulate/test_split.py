@@ -72,3 +72,12 @@ def test_two_types_must_remain():
     assert sizes_of(drop_small_types(with_sizes(5, 5, 4))[0]) == {"A": 5, "B": 5}
     with pytest.raises(UserError, match="only A"):
         split_cells(with_sizes(10, 9), 0)
+
+
+def test_each_turn_is_another_halving_and_donors_stay_apart():
+    cells = toy_cells()
+    assert len({tuple(split_cells(cells, 0, turn).reference.obs_names) for turn in range(3)}) == 3
+    cells.obs["sample"] = ["p", "q", "r"] * 40
+    halves = [split_cells(cells, 0, turn) for turn in range(3)]
+    assert len({frozenset(each.reference.obs["sample"]) for each in halves}) == 3
+    assert not any(set(each.reference.obs["sample"]) & set(each.generation.obs["sample"]) for each in halves)

@@ -10,6 +10,7 @@ LATTICE = ("array_row", "array_col")
 SPATIAL = "spatial"
 PROPORTIONS = "proportions_true"
 RNA_PROPORTIONS = "rna_proportions_true"
+PREDICTED = "proportions_pred"
 # The log-normalised expression that imputation is to find, with a column per entry of uns[TARGET_GENES]
 EXPRESSION = "expression_true"
 

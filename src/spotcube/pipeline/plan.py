@@ -129,6 +129,7 @@ def _add_jobs(
                 implementation=each.method.implementation,
                 share=each.method.share,
                 citation=each.method.citation,
+                members=[member.name for member in each.members],
             )
             for each in entrants
         ],

@@ -42,6 +42,8 @@ class Maps:
     scale: Literal["unit", "own", "labels"]
     """From 0 to 1, from each map's own low to its high, or numbered labels."""
     caption: str
+    tops: dict[str, float] = field(default_factory=dict)
+    """For the tables whose scale ends elsewhere than at 1."""
 
 
 @dataclass(frozen=True)

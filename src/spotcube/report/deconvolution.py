@@ -6,6 +6,7 @@ from anndata import AnnData
 from spotcube.io.datasets import truth_table
 from spotcube.report.analyses import case_study, null, rare_types, stability
 from spotcube.report.blocks import Block, Maps
+from spotcube.report.findings import write_findings as write_findings
 from spotcube.report.picker import TRUTH, positions_of
 
 ANALYSES = (

@@ -6,7 +6,7 @@ function drawMap(panel, data, source, feature) {
   const n = points.length / 2;
   const levels = bytes(data.values[source]).subarray(feature * n, (feature + 1) * n);
   const [known, unknown] = [[], []];
-  levels.forEach((level, point) => (level > data.top ? unknown : known).push(point));
+  levels.forEach((level, point) => (level > data.levels ? unknown : known).push(point));
   const [width, height] = [0, n].map((start) => points.subarray(start, start + n).reduce((a, b) => Math.max(a, b), 1));
   const pixels = Math.min((panel.clientWidth - 70) / width, (panel.clientHeight - 10) / height);
   const size = Math.min(Math.max(pixels * Math.sqrt((width * height) / n) * (data.pooled ? 1.1 : 0.95), 2), 30);
@@ -17,11 +17,12 @@ function drawMap(panel, data, source, feature) {
     marker: { size, symbol: data.pooled ? "square" : "circle", line: { width: 0 }, ...marker },
     ...(hover ? { hovertemplate: "%{marker.color:.2f}<extra></extra>" } : { hoverinfo: "skip" }),
   });
+  const top = data.tops[source];
   const ends = data.scale === "own" ? { tickvals: [0, 1], ticktext: ["low", "high"] } : {};
   const marker =
     data.scale === "labels"
       ? { color: known.map((point) => data.palette[levels[point]]) }
-      : { color: known.map((point) => levels[point] / data.top), colorscale: "Viridis", cmin: 0, cmax: 1, colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, ...ends } };
+      : { color: known.map((point) => (levels[point] / data.levels) * top), colorscale: "Viridis", cmin: 0, cmax: top, colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, ...ends } };
   Plotly.react(
     panel,
     [trace(unknown, { color: data.neutral }), trace(known, marker, data.scale === "unit")],

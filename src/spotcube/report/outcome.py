@@ -4,6 +4,7 @@ import importlib
 import json
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pandas as pd
@@ -18,7 +19,8 @@ from spotcube.scoring.metric import Scorecard
 
 _TEXT_COLUMNS = (
     *("task", "dataset", "scenario", "reference", "method", "implementation", "share"),
-    *("status", "message", "version", "settings"),
+    *("status", "message", "version", "settings", "cannot_tell_from"),
+    *("celltype", "verdict", "confused_with", "merge_into"),
 )
 
 
@@ -38,8 +40,17 @@ class Outcome:
         return card.suited_to(self.metrics) if self.is_scored else card
 
     @property
+    def pictures(self) -> ModuleType:
+        """The task's own part of the report: `slide_pictures`, `ANALYSES`, and perhaps `write_findings`."""
+        return importlib.import_module(f"spotcube.report.{self.task}")
+
+    @property
     def is_scored(self) -> bool:
         return (self.folder / layout.RANKING).exists()
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        return self.json(layout.PARAMS)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -49,6 +60,28 @@ class Outcome:
     def slides(self) -> pd.DataFrame:
         """What the plan knew of each, by dataset."""
         return pd.DataFrame(self.run["slides"]).set_index("name")
+
+    @property
+    def splits(self) -> pd.Series:
+        return self.slides.reindex(columns=["split"])["split"]
+
+    @property
+    def advised_slides(self) -> list[str]:
+        """The real slides that others were simulated to resemble."""
+        return list(dict.fromkeys(filter(None, (slide.get("resembles") for slide in self.run["slides"]))))
+
+    @cached_property
+    def best_method(self) -> str | None:
+        """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice."""
+        if not self.is_scored:
+            return None
+        failed = self.runs[(self.runs["status"] == "failed") & self.runs["dataset"].isin(self.advised_slides)]
+        usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
+        return next((name for name in self.real_methods if name in usable), None)
+
+    @property
+    def derived(self) -> list[str]:
+        return [each["name"] for each in self.run["entrants"] if each.get("members")]
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -75,11 +108,15 @@ class Outcome:
         controls = [each["name"] for each in self.run["entrants"] if each["implementation"] == "control"]
         return [name for name in self.methods if name not in controls]
 
+    def result(self, dataset: str, method: str, other_reference: str | None = None) -> pd.DataFrame | None:
+        """None if the method failed on this slide."""
+        path = self.folder / layout.result(self.run["results_folder"], dataset, method, other_reference)
+        return load_contract(self.task).read_result(path) if path.exists() else None
+
     def results(self, dataset: str, other_reference: str | None = None) -> dict[str, pd.DataFrame]:
         """By method, for those that did not fail on this slide."""
-        folder, read = self.run["results_folder"], load_contract(self.task).read_result
-        paths = {name: self.folder / layout.result(folder, dataset, name, other_reference) for name in self.methods}
-        return {name: read(path) for name, path in paths.items() if path.exists()}
+        found = {name: self.result(dataset, name, other_reference) for name in self.methods}
+        return {name: result for name, result in found.items() if result is not None}
 
     def table(self, name: str) -> pd.DataFrame:
         """A name such as `007` or `NA` stays text."""

@@ -13,18 +13,21 @@ from plotly.offline import get_plotlyjs
 from spotcube.io.atomic import write_text
 from spotcube.report import layout, scores, sections
 from spotcube.report.analyses.overview import analysis_sections
+from spotcube.report.answer import answer, key_points, warnings
 from spotcube.report.blocks import Block, Folded, Maps, Picture, Section
 from spotcube.report.maps import save_figure
 from spotcube.report.outcome import Outcome
 from spotcube.report.picker import packed
 from spotcube.report.style import figure_style
+from spotcube.report.trust import trust_section
+from spotcube.report.workbook import write_workbook
 
 # With Plotly and the figures, this keeps a report under 15 MB.
 _BYTES_FOR_MAPS = 4_000_000
 
 
 def write_report(folder: Path) -> Path:
-    """Make the report and its figures from the results in `folder`, and return its path."""
+    """Make the report, its figures and the workbook from the results in `folder`, and return its path."""
     outcome = Outcome(folder)
 
     def embed(picture: Picture) -> str:
@@ -47,20 +50,25 @@ def write_report(folder: Path) -> Path:
     }
     page = environment.get_template("page.html").render(
         task=outcome.task,
-        answer=sections.answer(outcome),
-        warnings=sections.warnings(outcome),
+        answer=answer(outcome),
+        points=key_points(outcome),
+        warnings=warnings(outcome),
         sections=content,
         plotly=get_plotlyjs() if n_maps else "",
     )
+    write_workbook(outcome)
     write_text(outcome.folder / layout.REPORT, page)
     return outcome.folder / layout.REPORT
 
 
 def _sections(outcome: Outcome) -> Iterator[Section | None]:
+    analyses = analysis_sections(outcome)
     yield scores.ranking_section(outcome)
+    yield trust_section(outcome)
+    yield analyses.pop("accuracy_and_time", None)
     yield scores.scenario_section(outcome)
     yield sections.maps_section(outcome)
-    yield from analysis_sections(outcome)
+    yield from analyses.values()
     yield sections.fidelity_section(outcome)
     yield sections.inputs_section(outcome)
     yield sections.provenance_section(outcome)

@@ -51,7 +51,8 @@ def packed(maps: Maps, most_bytes: int) -> dict[str, Any]:
         "values": values,
         "pooled": len(points) if len(centres) < len(points) else 0,
         "scale": maps.scale,
-        "top": _TOP,
+        "levels": _TOP,
+        "tops": [maps.tops.get(source, 1) for source in maps.tables],
         "palette": PALETTE,
         "neutral": NEUTRAL,
     }
@@ -95,7 +96,7 @@ def _on_scale(maps: Maps, source: str) -> pd.DataFrame:
         low, high = table.min(), table.quantile(0.99)
         high = high.where(high > low, table.max())
         table = (table - low) / (high - low).replace(0, 1)
-    return table.clip(0, 1)
+    return (table / maps.tops.get(source, 1)).clip(0, 1)
 
 
 def _squares(points: np.ndarray, most: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 
 from spotcube.report import layout
 from spotcube.report.analyses.base import draw_dots
+from spotcube.report.answer import what_intervals_cover
 from spotcube.report.blocks import Folded, Items, Picture, Section, Table, Text
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style
@@ -15,10 +16,18 @@ _MOST_SCENARIOS_DRAWN = 24
 def ranking_section(outcome: Outcome) -> Section | None:
     if not outcome.is_scored:
         return None
-    headline = list(outcome.card.headline)
-    columns = ["rank", "method", "implementation", "share", *(f"rank_{name}" for name in headline), *headline]
-    table = outcome.ranking.filter([*columns, *outcome.card.also_shown, "AS", "failed_slides"])
-    table = table.rename(columns=lambda name: name.replace("_", " "))
+    headline, ranking = list(outcome.card.headline), outcome.ranking
+    table = ranking.filter(["rank", "method", "implementation", "share", *headline, *outcome.card.also_shown, "AS"])
+    if ranking["failed_slides"].any():
+        table = table.assign(**{"failed slides": ranking["failed_slides"]})
+    if "best_rank" in ranking and ranking["best_rank"].notna().all():
+        ranges = [
+            f"{low} to {high}" if low < high else str(low)
+            for low, high in ranking[["best_rank", "worst_rank"]].to_numpy()
+        ]
+        table = table.assign(
+            **{"95% interval of rank": ranges, "cannot be told apart from": ranking["cannot_tell_from"]}
+        )
     how = (
         "In each scenario, methods are ranked by their median over replicates, or their mean over a gold "
         "standard's fields. Those ranks are summed for each metric, "
@@ -28,7 +37,10 @@ def ranking_section(outcome: Outcome) -> Section | None:
     meanings.append("AS: scCube's rank score; 1 is best on all of " + ", ".join(outcome.card.rank_score) + ".")
     if "share" in table:
         meanings.append("share: whether a method estimates shares of cells or of RNA. The truth is a share of cells.")
-    return Section("Ranking", [Table(table), Text(how), Items(meanings)])
+    return Section(
+        "Overview",
+        [Table(table), Text(what_intervals_cover(outcome)), Folded("How to read it", [Text(how), Items(meanings)])],
+    )
 
 
 def scenario_section(outcome: Outcome) -> Section | None:

@@ -1,67 +1,33 @@
 """The report's sections on the slides, the inputs and what ran."""
 
-import importlib
 import json
 from dataclasses import replace
 
 import pandas as pd
 
-from spotcube.io.notes import count_of
+from spotcube.io.results import read_proportions
 from spotcube.report import layout
 from spotcube.report.blocks import Block, Folded, Items, Maps, Picture, Section, Table, Text
 from spotcube.report.fidelity import fidelity_figure, fidelity_table
+from spotcube.report.likeness import likeness_blocks
 from spotcube.report.outcome import Outcome
-from spotcube.report.picker import still_figure
+from spotcube.report.picker import positions_of, still_figure
 
 _MOST_SLIDES_DRAWN = 12
-
-
-def answer(outcome: Outcome) -> str:
-    """The run's finding, in a sentence or two."""
-    n_slides = count_of(len(outcome.run["slides"]), "slide")
-    if not outcome.is_scored:
-        return (
-            f"{count_of(len(outcome.methods), 'method')} ran on {n_slides}. Nothing was scored, so there is no ranking."
-        )
-    ranking = outcome.ranking
-    n_scored = outcome.metrics["dataset"].nunique()
-    real = ranking[(ranking["implementation"] != "control") & (ranking["failed_slides"] < n_scored)]
-    if real.empty:
-        return "No method other than a control gave a result."
-    best = real.iloc[0]
-    where = f"{count_of(n_scored, 'slide')} in {count_of(outcome.metrics['scenario'].nunique(), 'scenario')}"
-    if ranking.iloc[0]["implementation"] == "control":
-        return f"No method beats the control, {ranking.iloc[0]['method']}, over {where}. Trust none of them here."
-    return f"{best['method']} ranks first of {len(ranking)}, over {where}."
-
-
-def warnings(outcome: Outcome) -> list[str]:
-    runs = outcome.runs
-    failures = [
-        f"{method} failed on {count_of(len(failed), 'slide')}: {failed['message'].iloc[0]}"
-        for method, failed in runs[runs["status"] == "failed"].groupby("method", sort=False)
-    ]
-    remarks = [
-        f"{method}, on {count_of(len(warned), 'slide')}: {warned['message'].iloc[0]}"
-        for method, warned in runs[(runs["status"] == "ok") & (runs["message"] != "")].groupby("method", sort=False)
-    ]
-    guesses = []
-    if outcome.is_scored and "n_na" in outcome.metrics:
-        unanswered = outcome.metrics.groupby("method")["n_na"].sum()
-        guesses = [
-            f"{method} gave no estimate for {count_of(int(number), 'spot')}, scored as a uniform guess."
-            for method, number in unanswered[unanswered > 0].items()
-        ]
-    return [*failures, *outcome.run["caveats"], *remarks, *guesses]
+# A fixed scale, so that a slide with nothing amiss stays dark.
+_BRIGHT_RESIDUAL = 20
 
 
 def maps_section(outcome: Outcome) -> Section | None:
-    pictures = importlib.import_module(f"spotcube.report.{outcome.task}")
     firsts = outcome.slides.drop_duplicates("scenario").index
     blocks: list[Block] = []
     for name in firsts[:_MOST_SLIDES_DRAWN]:
         if results := outcome.results(name):
-            own = pictures.slide_pictures(outcome.slide(name), results)
+            slide = outcome.slide(name)
+            own = [
+                *outcome.pictures.slide_pictures(slide, results),
+                *_diagnostic_maps(outcome, name, positions_of(slide)),
+            ]
             if not outcome.slides.at[name, "has_coordinates"]:
                 own.append(Text("The slide has no coordinates, so its spots are laid out in the file's order."))
             if not blocks:
@@ -70,6 +36,19 @@ def maps_section(outcome: Outcome) -> Section | None:
     if blocks and len(outcome.slides) > len(blocks):
         blocks.insert(0, Text(f"The first slide of each scenario, up to {_MOST_SLIDES_DRAWN}."))
     return Section("Maps", blocks) if blocks else None
+
+
+def _diagnostic_maps(outcome: Outcome, name: str, positions: pd.DataFrame) -> list[Block]:
+    if not (path := outcome.folder / layout.diagnostics(name)).exists():
+        return []
+    table = read_proportions(path).dropna(axis=1, how="all")
+    caption = (
+        "Residual: how far a spot exceeds every mixture of the reference's types. A bright patch is tissue that the "
+        "reference lacks, and every method is wrong there. Agreement: the share of a spot that two methods give to "
+        "the same types, averaged over pairs."
+    )
+    tables = {column: table[[column]].set_axis([""], axis=1) for column in table}
+    return [Maps(positions, tables, "", [""], "unit", caption, {"residual": _BRIGHT_RESIDUAL})]
 
 
 def _with_still_figure(blocks: list[Block]) -> list[Block]:
@@ -81,6 +60,8 @@ def _with_still_figure(blocks: list[Block]) -> list[Block]:
 
 
 def fidelity_section(outcome: Outcome) -> Section | None:
+    if outcome.advised_slides:
+        return Section("Fidelity of the simulation", likeness_blocks(outcome))
     if not (outcome.folder / layout.FIDELITY).exists():
         return None
     result = outcome.json(layout.FIDELITY)
@@ -121,7 +102,7 @@ def provenance_section(outcome: Outcome) -> Section:
     columns |= {"cpu": "CPU seconds", "peak_mb": "peak MB", "settings": "settings"}
     citations = [f"{each['name']}: {each['citation']}" for each in outcome.run["entrants"] if each["citation"]]
     versions = ", ".join(f"{name} {version}" for name, version in outcome.json(layout.VERSIONS).items())
-    params = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in outcome.json(layout.PARAMS).items()]
+    params = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in outcome.params.items()]
     return Section(
         "What ran",
         [

@@ -11,13 +11,13 @@ from spotcube.scoring.metric import Scorecard
 
 SLIDE_KEYS = ["dataset", "reference"]
 # Medians that agree to this many decimals share a rank, as in Spotless.
-_DECIMALS = 3
+DECIMALS = 3
 
 
 def rank_score(metrics: pd.DataFrame, card: Scorecard) -> pd.Series:
     """scCube's AS: a method's mean rank on one slide over four metrics, scaled so that best on all four is 1."""
     slides = [metrics[key] for key in SLIDE_KEYS]
-    places = _losses(metrics, card, card.rank_score).groupby(slides).rank(method="min").mean(axis=1)
+    places = losses(metrics, card, card.rank_score).groupby(slides).rank(method="min").mean(axis=1)
     n_methods = metrics.groupby(slides)["method"].transform("size")
     return (n_methods + 1 - places) / n_methods
 
@@ -28,7 +28,7 @@ def scenario_scores(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str
     The scenarios in `gold` take the mean over their fields instead, as in Spotless.
     """
     headline = list(card.headline)
-    groups = metrics.assign(failed=_failed(metrics, card)).groupby(["scenario", "method"], sort=False)
+    groups = metrics.assign(failed=failures(metrics, card)).groupby(["scenario", "method"], sort=False)
     table = groups[[*headline, *card.also_shown]].median().assign(failed=groups["failed"].sum())
     averaged = table.index.get_level_values("scenario").isin(list(gold))
     table.loc[averaged, headline] = groups[headline].mean()[averaged]
@@ -36,8 +36,8 @@ def scenario_scores(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str
 
     scenarios = table["scenario"]
     failed = table["failed"] > 0
-    losses = _losses(table, card, card.headline).round(_DECIMALS).mask(failed, axis=0)
-    ranks = losses.groupby(scenarios).rank(method="dense")
+    rounded = losses(table, card, card.headline).round(DECIMALS).mask(failed, axis=0)
+    ranks = rounded.groupby(scenarios).rank(method="dense")
     last = table.groupby(scenarios)["method"].transform("size")
     for name in headline:
         defined = table[name].notna().groupby(scenarios).transform("any")
@@ -64,7 +64,7 @@ def rank_methods(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str] =
         {
             "mean_rank": ranks.astype(float).mean(axis=1),
             "failed": table["failed_slides"],
-            "tie_break": _losses(table, card, (card.tie_break,))[card.tie_break],
+            "tie_break": losses(table, card, (card.tie_break,))[card.tie_break],
         }
     ).sort_values(["mean_rank", "failed", "tie_break", "method"])
     table = table.loc[order.index].reset_index()
@@ -72,10 +72,10 @@ def rank_methods(metrics: pd.DataFrame, card: Scorecard, gold: Collection[str] =
     return table
 
 
-def _losses(table: pd.DataFrame, card: Scorecard, names: tuple[str, ...]) -> pd.DataFrame:
+def losses(table: pd.DataFrame, card: Scorecard, names: tuple[str, ...]) -> pd.DataFrame:
     """The named metrics, signed so that lower is better."""
     return table[list(names)].astype(float) * [-1 if card[name].higher_is_better else 1 for name in names]
 
 
-def _failed(metrics: pd.DataFrame, card: Scorecard) -> pd.Series:
+def failures(metrics: pd.DataFrame, card: Scorecard) -> pd.Series:
     return metrics[[metric.name for metric in card.metrics]].isna().all(axis=1)

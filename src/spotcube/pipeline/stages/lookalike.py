@@ -8,7 +8,8 @@ from spotcube.methods.deconvolution._conversion import holds_reads
 from spotcube.pipeline.jobs import Place
 from spotcube.pipeline.stages.method import BatchStage
 from spotcube.seeds import derive_seed
-from spotcube.simulate.lookalike import simulate_lookalike, study_slide
+from spotcube.simulate.likeness import study_slide
+from spotcube.simulate.lookalike import Lookalikes
 from spotcube.simulate.split import without_types
 
 
@@ -27,8 +28,8 @@ class Lookalike(BatchStage):
         assert pair.reference is not None
         cells = read_dataset(place.inputs / self.cells)
         others = without_types(pair.reference, cell_types(cells))
-        rng, counts_reads = np.random.default_rng(self.seed), holds_reads(cells)
-        likeness = study_slide(pair.slide, anndata.concat([cells, others]), cell_types(others), rng)
+        likeness = study_slide(pair.slide, anndata.concat([cells, others]), np.random.default_rng(self.seed))
+        lookalikes = Lookalikes(likeness, cell_types(others), holds_reads(cells))
         for name, number in self.cells_per_spot.items():
-            slide = simulate_lookalike(likeness, number, self.most_spots, counts_reads, derive_seed(self.seed, name))
+            slide = lookalikes.simulate(number, self.most_spots, derive_seed(self.seed, name))
             write_dataset(slide, place.output / f"{name}.h5ad")

@@ -20,8 +20,11 @@ from spotcube.pipeline.stages.score import SCORES
 from spotcube.pipeline.tasks import TASKS
 from spotcube.pipeline.workload import Reference, Slide
 from spotcube.report import layout
+from spotcube.report.answer import answer
+from spotcube.report.outcome import Outcome
 from spotcube.report.page import write_report
 from spotcube.scoring.ranking import SLIDE_KEYS, rank_methods, rank_score, scenario_scores
+from spotcube.scoring.uncertainty import rank_intervals
 
 _KEYS = ["task", "dataset", "scenario", "replicate", "reference", "method"]
 
@@ -31,6 +34,7 @@ class Entry(BaseModel):
     implementation: str
     share: str | None
     citation: str
+    members: list[str]
 
 
 class Results(BaseModel):
@@ -66,13 +70,17 @@ class Report(Stage):
                 for path in filter(Path.is_file, published.rglob("*")):
                     _copy(path, folder / path.relative_to(published))
             self._describe_run(folder)
+            outcome = Outcome(folder)
+            if findings := getattr(outcome.pictures, "write_findings", None):
+                findings(outcome)
+            finding = answer(outcome)
             write_report(folder)
         failures = runs[runs["status"] == "failed"].groupby("method", sort=False)["message"]
         lines = [
             f"{method} failed on {len(messages)} of {len(runs) // len(self.entrants)} slides: {messages.iloc[0]}"
             for method, messages in failures
         ]
-        write_text(place.output / CLOSING, "\n".join([*lines, f"Report: {self.outdir / layout.REPORT}"]))
+        write_text(place.output / CLOSING, "\n".join([*lines, finding, f"Report: {self.outdir / layout.REPORT}"]))
 
     def _gather_results(self, place: Place, folder: Path) -> pd.DataFrame:
         rows = []
@@ -118,10 +126,11 @@ class Report(Stage):
         slides = pd.DataFrame(self._slides())
         main = metrics.merge(slides.rename(columns={"name": "dataset"})[SLIDE_KEYS])
         gold = set(slides.loc[slides["kind"] == "gold", "scenario"])
+        intervals = rank_intervals(main, card, slides.set_index("name")["split"], gold)
         tables = {
             layout.METRICS: metrics,
             layout.SCENARIOS: scenario_scores(main, card, gold),
-            layout.RANKING: rank_methods(main, card, gold),
+            layout.RANKING: rank_methods(main, card, gold).join(intervals, on="method"),
         }
         for name, table in tables.items():
             table = table.join(labels[["implementation", "share"]].dropna(axis=1), on="method")
@@ -145,7 +154,8 @@ class Report(Stage):
                 mode="json", include={"task", "entrants", "summaries", "caveats", "new_labels", "expected"}
             ),
             "slides": self._slides(),
-            "types": {results.reference.name: results.reference.types for results in self.results},
+            # A whole reference comes before its splits, which may have fewer types.
+            "types": {results.reference.name: results.reference.types for results in reversed(self.results)},
             "other_references": list(dict.fromkeys(each.reference.name for each in self.results if not each.is_main)),
         }
         for name, content in {layout.RUN: run, layout.PARAMS: self.params, layout.VERSIONS: versions}.items():

@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style, type_colours
+from spotcube.scoring.metric import Metric, Scorecard
 from spotcube.scoring.overall import Criterion
+from spotcube.scoring.uncertainty import rank_intervals
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,20 @@ def ranked(scores: pd.Series, higher_is_better: bool) -> pd.DataFrame:
     """Scores by method as a table, best first. A method with no score is last."""
     rank = scores.rank(ascending=not higher_is_better, method="min").fillna(len(scores)).astype(int)
     return scores.rename_axis("method").to_frame().assign(rank=rank).sort_values("rank", kind="stable").reset_index()
+
+
+def with_intervals(
+    table: pd.DataFrame,
+    outcome: Outcome,
+    rows: pd.DataFrame,
+    metric: Metric,
+    by_scenario: bool = False,
+    mean: bool = True,
+) -> pd.DataFrame:
+    """Add each rank's uncertainty. `rows` give the metric by dataset and method, ranked on its mean or median."""
+    rows = rows if by_scenario else rows.assign(scenario="")
+    card = Scorecard((metric,), (metric.name,), metric.name, (metric.name,))
+    return table.join(rank_intervals(rows, card, outcome.splits, set(rows["scenario"]) if mean else ()), on="method")
 
 
 def complete(details: pd.DataFrame, column: str, how: str, methods: list[str]) -> pd.Series:

@@ -1,17 +1,41 @@
 """Runtime, and how it grows with spots and genes."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from spotcube.report.analyses.base import Analysis, dot_figure, ranked
+from spotcube.report.analyses.base import Analysis, dot_figure, ranked, with_intervals
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style, type_colours
+from spotcube.scoring.metric import Metric
 from spotcube.scoring.overall import Criterion, combined_score
 
 # The resolution of runs.tsv; a log axis has no place for 0.
 _LEAST_SECONDS = 0.001
+
+
+def analyse_trade_off(outcome: Outcome) -> Analysis | None:
+    if not outcome.is_scored:
+        return None
+    metric, runs = outcome.card[outcome.card.tie_break], _timed_runs(outcome)
+    seconds = runs[runs["dataset"].isin(outcome.metrics["dataset"])].groupby("method")["cpu_seconds"].mean()
+    table = outcome.ranking[["method", metric.name]].join(seconds, on="method").dropna()
+    if table.empty:
+        return None
+    colours, dots = type_colours(outcome.methods), {}
+    with figure_style():
+        figure = Figure((8, max(3.4, 0.2 * len(table))))
+        better = "higher" if metric.higher_is_better else "lower"
+        axes = figure.add_subplot(xlabel="CPU seconds per slide", ylabel=f"{metric.name} ({better} is better)")
+        for (method, score, cost), marker in zip(table.itertuples(index=False), cycle("osD^v"), strict=False):
+            (dots[method],) = axes.plot(cost, score, marker, color=colours[method], ms=8, alpha=0.9)
+        _log_axis(axes, "x")
+        figure.legend(dots.values(), dots, loc="outside right upper")
+    caption = "Each method's score, as in the ranking, against its cost. One made from others counts their time too."
+    return Analysis("accuracy_and_time", "Accuracy against CPU time", caption, table, figure)
 
 
 def analyse_runtime(outcome: Outcome) -> Analysis | None:
@@ -21,6 +45,7 @@ def analyse_runtime(outcome: Outcome) -> Analysis | None:
     groups = runs.groupby("method")
     seconds = groups["cpu_seconds"].mean().where(groups.size() == len(outcome.slides)).reindex(outcome.methods)
     table = ranked(seconds, higher_is_better=False).join(groups["peak_mb"].max(), on="method")
+    table = with_intervals(table, outcome, runs, Metric("cpu_seconds", "", higher_is_better=False))
     figure = dot_figure(outcome, runs, "cpu_seconds", list(table["method"]), "CPU seconds per slide")
     _log_axis(figure.axes[0], "x")
     caption = (

@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from spotcube.report import layout
 from spotcube.report.analyses.base import Analysis, draw_dots
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import NEUTRAL, figure_style
@@ -18,7 +17,7 @@ def analyse(outcome: Outcome) -> Analysis | None:
     slides = outcome.slides[outcome.slides["kind"].notna() & outcome.slides["has_truth"]]
     if slides.empty or not outcome.is_scored:
         return None
-    headline, seed = list(outcome.card.headline), outcome.json(layout.PARAMS)["seed"]
+    headline, seed = list(outcome.card.headline), outcome.params["seed"]
     draws = pd.concat(
         null_scores(
             scored_truth(outcome.slide(name)),

@@ -1,8 +1,5 @@
 """Runs every analysis that applies, writes their tables, and sums them up as methods by criteria."""
 
-import importlib
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -17,21 +14,22 @@ from spotcube.report.style import NEUTRAL, SEQUENTIAL, figure_style
 from spotcube.scoring.overall import Criterion, overall_order
 
 
-def analysis_sections(outcome: Outcome) -> Iterator[Section]:
-    of_task = importlib.import_module(f"spotcube.report.{outcome.task}").ANALYSES
-    makers = [rankings.analyse_silver, rankings.analyse_gold, resolution.analyse, *of_task]
-    analyses = [
-        analysis for make in [*makers, cost.analyse_runtime, cost.analyse_scalability] if (analysis := make(outcome))
-    ]
+def analysis_sections(outcome: Outcome) -> dict[str, Section]:
+    """By the analyses' names."""
+    makers = [rankings.analyse_silver, rankings.analyse_gold, resolution.analyse, *outcome.pictures.ANALYSES]
+    makers += [cost.analyse_trade_off, cost.analyse_runtime, cost.analyse_scalability]
+    analyses = [analysis for make in makers if (analysis := make(outcome))]
     criteria = [criterion for analysis in analyses for criterion in analysis.criteria]
     if len(criteria) > 1 and len(outcome.real_methods) > 1:
         analyses.insert(0, _overview(criteria, outcome.real_methods))
+    sections = {}
     for analysis in analyses:
         write_table(analysis.table, outcome.folder / layout.ANALYSES / f"{analysis.name}.tsv")
         if analysis.details is not None:
             write_table(analysis.details, outcome.folder / layout.ANALYSES / f"{analysis.name}_details.tsv")
         picture = Picture(analysis.figure, analysis.caption, analysis.name)
-        yield Section(analysis.title, [picture, Folded("Table", [Table(analysis.table)])])
+        sections[analysis.name] = Section(analysis.title, [picture, Folded("Table", [Table(analysis.table)])])
+    return sections
 
 
 def _overview(criteria: list[Criterion], methods: list[str]) -> Analysis:
@@ -53,4 +51,4 @@ def _overview(criteria: list[Criterion], methods: list[str]) -> Analysis:
         "run; grey is "
         "a failure. This order counts cost too, so it may differ from the ranking, which is on accuracy alone."
     )
-    return Analysis("overview", "Overview", caption, table.rename_axis("method").reset_index(), figure)
+    return Analysis("overview", "Methods by criteria", caption, table.rename_axis("method").reset_index(), figure)

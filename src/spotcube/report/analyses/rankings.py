@@ -10,6 +10,7 @@ from spotcube.report.outcome import Outcome
 from spotcube.report.style import SEQUENTIAL, figure_style
 from spotcube.scoring.overall import Criterion, combined_score
 from spotcube.scoring.ranking import rank_methods, scenario_scores
+from spotcube.scoring.uncertainty import rank_intervals
 from spotcube.simulate.synthspot.names import SHORT_NAMES
 
 # Spotless gives each of the nine patterns half the weight of any other criterion.
@@ -32,12 +33,13 @@ def _analyse(outcome: Outcome, kind: str) -> Analysis | None:
         return None
     gold = set(metrics["scenario"]) if kind == "gold" else set()
     ranking, scenarios = rank_methods(metrics, outcome.card, gold), scenario_scores(metrics, outcome.card, gold)
+    intervals = rank_intervals(metrics, outcome.card, outcome.splits, gold)
     summary = "mean over its fields" if kind == "gold" else "median over its replicates"
     return Analysis(
         f"{kind}_ranking",
         f"{kind.capitalize()} standards",
         f"How often each method took each rank. A scenario is ranked by the {summary}.",
-        ranking.filter(regex="^(method|rank$|rank_sum_|failed)"),
+        ranking.filter(regex="^(method|rank$|rank_sum_|failed)").join(intervals, on="method"),
         _figure(scenarios, list(ranking["method"]), outcome.card.headline),
         criteria=_criteria(outcome, metrics, kind),
     )

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from spotcube.io import slots
 from spotcube.io.datasets import stamped_settings
-from spotcube.report.analyses.base import Analysis, ranked
+from spotcube.report.analyses.base import Analysis, ranked, with_intervals
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style, type_colours
 from spotcube.scoring.analyses import precision_at, presence, rarest_type
 from spotcube.scoring.deconvolution import scored_truth
 from spotcube.scoring.detection import precision_recall_area
+from spotcube.scoring.metric import Metric
 from spotcube.scoring.overall import Criterion, combined_score
 
 _RECALLS = np.linspace(0, 1, 101)
@@ -53,6 +54,7 @@ def analyse(outcome: Outcome) -> Analysis | None:
     )
     overall = means.unstack("scenario").mean(axis=1, skipna=False).rename("AUPR")
     table = ranked(sums.rename("rank_sum"), higher_is_better=False).join(overall, on="method")
+    table = with_intervals(table, outcome, details, Metric("AUPR", ""), by_scenario=True)
     caption = (
         "Precision and recall for the rare type alone, averaged over replicates. Its AUPR is averaged over replicates "
         "too, ranked in each scenario, and the ranks are summed."

@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
-from spotcube.report.analyses.base import Analysis, ranked
+from spotcube.report.analyses.base import Analysis, ranked, with_intervals
 from spotcube.report.outcome import Outcome
 from spotcube.report.style import figure_style, type_colours
+from spotcube.scoring.metric import Metric
 
 
 def analyse(outcome: Outcome) -> Analysis | None:
@@ -18,6 +19,7 @@ def analyse(outcome: Outcome) -> Analysis | None:
     scores = details.pivot(index="method", columns="cells_per_spot", values="AS")
     table = ranked(scores.mean(axis=1).rename("AS"), higher_is_better=True)
     table = table.join(scores.rename(columns="AS_{:g}".format), on="method")
+    table = with_intervals(table, outcome, metrics, Metric("AS", ""))
 
     colours, places, lines = type_colours(outcome.methods), {size: place for place, size in enumerate(scores)}, {}
     with figure_style():

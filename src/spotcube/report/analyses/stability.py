@@ -4,10 +4,11 @@ from itertools import combinations
 
 import pandas as pd
 
-from spotcube.report.analyses.base import Analysis, complete, dot_figure, ranked
+from spotcube.report.analyses.base import Analysis, complete, dot_figure, ranked, with_intervals
 from spotcube.report.outcome import Outcome
 from spotcube.scoring.analyses import disagreement
 from spotcube.scoring.deconvolution import merge_types
+from spotcube.scoring.metric import Metric
 from spotcube.scoring.overall import Criterion, combined_score
 
 
@@ -30,7 +31,9 @@ def analyse(outcome: Outcome) -> Analysis | None:
                 rows.append({"dataset": name, "first": first, "second": second, "method": method, "jsd": jsd})
     details = pd.DataFrame(rows).astype({"jsd": float})
     medians = complete(details, "jsd", "median", methods)
-    table = ranked(medians, higher_is_better=False)
+    by_slide = details.groupby(["dataset", "method"], as_index=False)["jsd"].median()
+    metric = Metric("jsd", "", higher_is_better=False)
+    table = with_intervals(ranked(medians, higher_is_better=False), outcome, by_slide, metric, mean=False)
     caption = (
         "The mean JSD per spot between predictions with two references: a dot for each slide and pair, ranked on "
         "the median."

@@ -1,0 +1,79 @@
+"""What a deconvolution run concludes, as files: the trust in each type, merges, diagnostics, and the advised result."""
+
+import numpy as np
+import pandas as pd
+
+from spotcube.io import slots
+from spotcube.io.atomic import atomic_path
+from spotcube.io.datasets import set_truth, stamp, stamped_settings, truth_table, write_dataset
+from spotcube.io.results import read_proportions, write_proportions, write_table
+from spotcube.methods.fitting import missing_type
+from spotcube.report import layout
+from spotcube.report.outcome import Outcome
+from spotcube.scoring.deconvolution import align, merge_types, scored_truth
+from spotcube.scoring.diagnostics import agreement
+from spotcube.scoring.trust import UNTESTED, propose_merges, trust_table
+
+# Their slides are of several tissues or sizes, which cannot be pooled.
+_MODES_WITHOUT_TRUST = ("run_standard", "scalability")
+
+
+def write_findings(outcome: Outcome) -> None:
+    for name in outcome.slides.index:
+        if (path := outcome.folder / layout.diagnostics(name)).exists():
+            results = outcome.results(name)
+            # A method that is made from others would agree with them by construction.
+            own = [
+                results[method]
+                for method in outcome.real_methods
+                if method in results and method not in outcome.derived
+            ]
+            write_proportions(read_proportions(path).assign(agreement=agreement(own)), path)
+    if outcome.best_method and outcome.params["mode"] not in _MODES_WITHOUT_TRUST:
+        _write_trust(outcome, outcome.best_method)
+        for name in outcome.advised_slides:
+            _write_recommended(outcome, name, outcome.best_method)
+
+
+def _write_trust(outcome: Outcome, method: str) -> None:
+    new_labels, pairs = outcome.run["new_labels"], []
+    for name in outcome.metrics["dataset"].unique():
+        slide, result = outcome.slide(name), outcome.result(name, method)
+        # With a type taken out of the reference, its cells must go to the wrong ones.
+        if result is not None and missing_type(slide) is None:
+            pairs.append(align(merge_types(scored_truth(slide), new_labels), merge_types(result, new_labels))[:2])
+    if not pairs:
+        return
+    truth, predicted = (pd.concat(tables, ignore_index=True).fillna(0.0) for tables in zip(*pairs, strict=True))
+    types = {label: new_labels.get(label, label) for labels in outcome.run["types"].values() for label in labels}
+    table = trust_table(truth, predicted, outcome.params["false_positive_rate"])
+    table = table.reindex(sorted({*types.values(), *truth.columns}))
+    table = table.fillna({"verdict": UNTESTED, "confused_with": "", "spots_tested": 0}).astype({"spots_tested": int})
+    merges = propose_merges(truth, predicted)
+    table["merge_into"] = [merges[label] if merges.get(label, label) != label else "" for label in table.index]
+    if outcome.advised_slides:
+        real = pd.concat([outcome.result(name, method) for name in outcome.advised_slides]).dropna()
+        table.insert(1, "share_of_slide", merge_types(real, new_labels).mean())
+    write_table(table.rename_axis(slots.CELL_TYPE).reset_index().assign(method=method), outcome.folder / layout.TRUST)
+    rows = pd.DataFrame(sorted((old, merges.get(label, label)) for old, label in types.items()))
+    with atomic_path(outcome.folder / layout.MERGES) as partial:
+        rows.to_csv(partial, sep="\t", header=False, index=False, lineterminator="\n")
+
+
+def _write_recommended(outcome: Outcome, name: str, method: str) -> None:
+    slide, shares = outcome.slide(name), outcome.result(name, method)
+    assert shares is not None
+    write_proportions(shares, outcome.folder / layout.recommended(name, "tsv"))
+    # The slide's own truth, if it has one, shares the list of names.
+    truths = [
+        table for slot in (slots.PROPORTIONS, slots.RNA_PROPORTIONS) if (table := truth_table(slide, slot)) is not None
+    ]
+    types = shares.columns.union(truths[0].columns) if truths else shares.columns
+    if truths:
+        set_truth(slide, *(table.reindex(columns=types, fill_value=0.0) for table in truths))
+    slide.uns[slots.CELL_TYPE_NAMES] = np.array(types, dtype=object)
+    slide.obsm[slots.PREDICTED] = shares.reindex(columns=types, fill_value=0.0).loc[slide.obs_names].to_numpy()
+    diagnostics = read_proportions(outcome.folder / layout.diagnostics(name))
+    slide.obs = slide.obs.assign(**diagnostics.add_prefix("spotcube_"))
+    stamp(slide, stamped_settings(slide) | {"recommended_method": method})
+    write_dataset(slide, outcome.folder / layout.recommended(name, "h5ad"))

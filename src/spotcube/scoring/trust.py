@@ -1,0 +1,89 @@
+"""How far one method can be trusted with each cell type, from spots whose truth is known."""
+
+import numpy as np
+import pandas as pd
+from scipy import optimize
+
+from spotcube.scoring import rowwise
+
+DETECTED = 0.8
+"""A share is detected if at least so many of the spots that hold it are called present."""
+CONFUSED, MERGED = 0.1, 0.15
+"""A type is confused with one that gets this much of its cells; two that swap this much on average are merged."""
+VERDICTS = {"trust": 0.8, "use with care": 0.5, "do not trust": -1.0}
+"""By the least correlation with the truth."""
+UNTESTED = "untested"
+
+_FEWEST_SPOTS = 10
+_RESCALINGS = 30
+
+
+def trust_table(truth: pd.DataFrame, predicted: pd.DataFrame, false_positive_rate: float) -> pd.DataFrame:
+    """A row for each type. Both tables are spots by types, aligned, with no NA."""
+    leaks = confusion(truth, predicted)
+    rows = {}
+    for label in truth:
+        true, given = truth[label].to_numpy(), predicted[label].to_numpy()
+        present = true > 0
+        row = rows[label] = {"verdict": UNTESTED, "spots_tested": int(present.sum()), "confused_with": ""}
+        if present.sum() < _FEWEST_SPOTS:
+            continue
+        correlation = rowwise.pearson(true[None], given[None])[0]
+        others = leaks.loc[label].drop(label).sort_values(ascending=False, kind="stable")
+        row |= {
+            "verdict": next(verdict for verdict, least in VERDICTS.items() if correlation >= least),
+            "corr": correlation,
+            "error": np.abs(given - true)[present].mean(),
+            "bias": (given - true)[present].mean(),
+            "confused_with": "; ".join(f"{other} ({share:.0%})" for other, share in others[others >= CONFUSED].items()),
+        }
+        if (~present).sum() * false_positive_rate >= 1:
+            threshold = np.quantile(given[~present], 1 - false_positive_rate, method="higher")
+            called = given[present] > threshold
+            row |= {"threshold": threshold, "sensitivity": called.mean()}
+            row["detection_limit"] = _detection_limit(true[present], called)
+    columns = ["verdict", "corr", "error", "bias", "detection_limit", "threshold", "sensitivity", "confused_with"]
+    return pd.DataFrame.from_dict(rows, orient="index").reindex(columns=[*columns, "spots_tested"])
+
+
+def _detection_limit(shares: np.ndarray, called: np.ndarray) -> float:
+    """The smallest share that is detected, by a rising fit. Shares that few spots have cannot decide it alone."""
+    groups = pd.Series(called, dtype=float).groupby(shares).agg(["mean", "size"])
+    rate = optimize.isotonic_regression(groups["mean"], weights=groups["size"]).x
+    enough = np.flatnonzero(groups["size"].to_numpy()[rate >= DETECTED].cumsum() >= _FEWEST_SPOTS)
+    return float(groups.index[rate >= DETECTED][enough[0]]) if len(enough) else np.nan
+
+
+def confusion(truth: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """The share of each true type (rows) that is given to each type (columns), by regression over the spots.
+
+    A method that counts RNA gives large cells too much of every spot. That is no confusion, so it is scaled away first.
+    """
+    true, given = truth.to_numpy(), predicted.to_numpy()
+    for _ in range(_RESCALINGS):
+        given = given * (true.sum(axis=0) + 1) / (given.sum(axis=0) + 1)
+        given /= given.sum(axis=1, keepdims=True)
+    leaks = np.column_stack([optimize.nnls(true, column)[0] for column in given.T])
+    tested = (true > 0).sum(axis=0) >= _FEWEST_SPOTS
+    leaks = tested[:, None] * leaks / leaks.sum(axis=1, keepdims=True).clip(min=1e-12)
+    return pd.DataFrame(leaks, truth.columns, truth.columns)
+
+
+def propose_merges(truth: pd.DataFrame, predicted: pd.DataFrame) -> dict[str, str]:
+    """A new label for every type, which is its own unless it is merged.
+
+    The two that swap the most cells are merged first. The rest are judged again after each, so that no chain forms.
+    """
+    groups = [[label] for label in truth]
+    while len(groups) > 2:
+        true, given = (
+            pd.concat([table[group].sum(axis=1) for group in groups], axis=1) for table in (truth, predicted)
+        )
+        leaks = confusion(true, given).to_numpy()
+        # A geometric mean, so that a rare type that is merely lost in a common one does not rename it.
+        swapped = np.triu(np.sqrt(leaks * leaks.T), 1)
+        if swapped.max() < MERGED:
+            break
+        first, second = np.unravel_index(swapped.argmax(), swapped.shape)
+        groups[first] += groups.pop(second)
+    return {label: " + ".join(sorted(group)) for group in groups for label in group}
