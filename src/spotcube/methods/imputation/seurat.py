@@ -38,7 +38,7 @@ def impute(inputs: Inputs, settings: Settings, context: Context, seed: int) -> n
     }
     for name, logs in matrices.items():
         # Our rows of cells are R's columns.
-        values = rinterface.FloatSexpVector.from_memoryview(memoryview(logs.ravel()))
+        values = rinterface.FloatSexpVector.from_memoryview(logs.ravel().data)
         frame[name] = robjects.r["matrix"](values, nrow=logs.shape[1])
     try:
         imputed = rinterface.evalr(f"transfer_genes(cells, slide, targets, settings, {seed})", envir=frame)
