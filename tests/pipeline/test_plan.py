@@ -110,10 +110,15 @@ def test_consensus_and_conversions_reuse_their_members_jobs(given):
     ]
 
 
-def test_a_method_that_trains_gets_all_slides_in_one_job(simulated):
-    params = simulated | {"methods": "nnls,cell2location", "synthspot": {"type": "aud,add", "reps": 11}}
+@pytest.mark.parametrize(("splits", "expected"), [(1, (3, 1)), (2, (4, 2))])
+def test_a_method_that_trains_gets_all_slides_of_a_split_in_one_job(simulated, splits, expected):
+    params = simulated | {
+        "methods": "nnls,cell2location",
+        "splits": splits,
+        "synthspot": {"type": "aud,add", "reps": 12},
+    }
     labels = [job.label.split()[0] for job in make_plan(params, brings_environments=True).jobs if job.phase == "method"]
-    assert (labels.count("nnls"), labels.count("cell2location")) == (4, 1)
+    assert (labels.count("nnls"), labels.count("cell2location")) == expected
 
 
 AFTER_METHODS = {("score", "aud"), ("report", "results")}

@@ -231,3 +231,15 @@ def test_a_methods_warning_reaches_the_report(tmp_path):
         "music, on 1 slide: music gives 0 to cell types that occur in only one sample: D"
         in (results / "report.html").read_text()
     )
+
+
+def test_replicates_take_the_splits_in_turn_and_no_slide_holds_its_references_cells(simulated, tmp_path, no_report):
+    synthspot = simulated["synthspot"] | {"reps": 6}
+    results = run_in_process(tmp_path, **simulated | {"splits": 3, "synthspot": synthspot}, methods="nnls,dirichlet")
+    for replicate in range(1, 7):
+        name, halves = f"artificial_uniform_distinct_rep{replicate}", split_cells(toy_cells(), 0, (replicate - 1) % 3)
+        slide = anndata.read_h5ad(results / f"datasets/{name}.h5ad")
+        assert set(slide.uns["spot_cells"]["cell"]) <= set(halves.generation.obs_names)
+        given = read_proportions(results / f"proportions/{name}/nnls.tsv")
+        np.testing.assert_allclose(given, deconvolve(halves.reference, slide, "nnls"), atol=1e-12)
+    assert list(read_table(results / "ranking.tsv")["best_rank"]) == [1, 2]

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.io.results import write_proportions
     from spotcube.io.summary import format_summary, summarise
     from spotcube.methods.fitting import pair_up
-    from spotcube.pipeline.single import deconvolve, one_entrant
+    from spotcube.pipeline.single import one_entrant, run_entrant
     from spotcube.pipeline.sources import CellsSource
 
     entrant = one_entrant(arguments.method, arguments.deconv_args, arguments.preset)
@@ -64,17 +64,12 @@ def run(arguments: argparse.Namespace) -> None:
         gene_map = read_gene_map(arguments.gene_map) if arguments.gene_map else None
     problems.raise_any()
     logger.info("%s", format_summary(summarise(reference, "reference")))
-    logger.info("%s", format_summary(summarise(pair_up(reference, slide, gene_map).slide, "slide")))
+    pair = pair_up(reference, slide, gene_map)
+    del slide  # the pair has its own copy
+    logger.info("%s", format_summary(summarise(pair.slide, "slide")))
 
-    proportions = deconvolve(
-        reference,
-        slide,
-        entrant,
-        seed=arguments.seed,
-        dataset=dataset_name(arguments.sp_input),
-        gene_map=gene_map,
-        gpu=arguments.gpu,
-        cpus=arguments.cpus,
+    proportions = run_entrant(
+        entrant, pair, arguments.seed, dataset_name(arguments.sp_input), arguments.gpu, arguments.cpus
     )
     write_proportions(proportions, arguments.output)
     unestimated = proportions.isna().all(axis=1).sum()

@@ -52,8 +52,11 @@ def deconvolve(
     `reference` and `slide` come from `read_reference` and `read_slide`. `dataset` names the slide's random stream.
     """
     entrant = one_entrant(method, settings) if isinstance(method, str) else method
-    require_coordinates(entrant.method, slots.SPATIAL in slide.obsm, dataset)
-    pair = pair_up(drop_small_types(reference)[0], slide, gene_map)
+    return run_entrant(entrant, pair_up(drop_small_types(reference)[0], slide, gene_map), seed, dataset, gpu, cpus)
+
+
+def run_entrant(entrant: Entrant, pair: Pair, seed: int, dataset: str, gpu: bool, cpus: int) -> pd.DataFrame:
+    require_coordinates(entrant.method, slots.SPATIAL in pair.slide.obsm, dataset)
     results: dict[str, pd.DataFrame] = {}
     for part in entrant.with_members():
         name = part.module or part.method.name

@@ -88,7 +88,7 @@ class HalvesSource(BaseModel):
     seed: int
     turn: int = 0
     """Which halving of one file."""
-    parts: int = 2
+    share: float = 0.5
     most_reference_cells: int | None = None
 
     @property
@@ -108,7 +108,7 @@ class HalvesSource(BaseModel):
             if self.generation:
                 halves = pair_cells(read[0], _respelled(read[1], read[0], gene_map))
             else:
-                halves = split_cells(read[0], self.seed, self.turn, self.parts)
+                halves = split_cells(read[0], self.seed, self.turn, self.share)
         for note in halves.notes:
             add_note(halves.reference, note)
         if self.most_reference_cells:

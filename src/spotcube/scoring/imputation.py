@@ -11,7 +11,9 @@ from spotcube.scoring.metric import Scorecard
 
 SCORECARD = Scorecard(
     metrics=GENE_METRICS,
-    headline=("corr", "spearman", "jsd"),
+    # On sparse counts JSD rewards blur: a constant beats real methods on it.
+    headline=("corr", "spearman"),
+    also_shown=("jsd",),
     tie_break="corr",
     rank_score=("corr", "spearman", "RMSE", "jsd"),
 )

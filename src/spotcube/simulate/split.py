@@ -36,10 +36,10 @@ def without_types(cells: AnnData, types: list[str]) -> AnnData:
     return cells[~unwanted].copy() if unwanted.any() else cells
 
 
-def split_cells(cells: AnnData, seed: int, turn: int = 0, parts: int = 2) -> Halves:
+def split_cells(cells: AnnData, seed: int, turn: int = 0, share: float = 0.5) -> Halves:
     """Halve every type; by donor, if there are donors and that loses no further type. Each turn is another halving.
 
-    With more `parts`, the slides get one and the reference all others, as in cross-validation.
+    `share` is the part that slides are made of, if that is not to be a half.
     """
     numbers = _numbers(cells)
     small = numbers[numbers < 2 * MIN_CELLS]
@@ -48,7 +48,7 @@ def split_cells(cells: AnnData, seed: int, turn: int = 0, parts: int = 2) -> Hal
     obs = cells.obs.iloc[usable]
 
     rng = np.random.default_rng(derive_seed(seed, "split"))
-    by_donor = _splits_by_donor(obs, parts, rng) if slots.SAMPLE in obs else []
+    by_donor = _splits_by_donor(obs, share, rng) if slots.SAMPLE in obs else []
     if by_donor:
         in_reference = _donors(obs).isin(by_donor[turn % len(by_donor)]).to_numpy()
         donors = [
@@ -57,7 +57,7 @@ def split_cells(cells: AnnData, seed: int, turn: int = 0, parts: int = 2) -> Hal
         notes = [f"Split by donor: {donors[0]} for the reference; {donors[1]} for the slides."]
     else:
         rng = np.random.default_rng(derive_seed(seed, "split", turn)) if turn else rng
-        in_reference = _split_within_types(obs, parts, rng)
+        in_reference = _split_within_types(obs, share, rng)
         why = ", since no split by donor keeps every type" if slots.SAMPLE in obs else ""
         notes = [f"Each type's cells were divided at random between the reference and the slides{why}."]
     if len(small):
@@ -101,27 +101,27 @@ def shared_cells(cells: AnnData, others: AnnData) -> np.ndarray:
     return np.isin(first, second) & (first != 0)
 
 
-def _split_within_types(obs: pd.DataFrame, parts: int, rng: Generator) -> np.ndarray:
-    """Deal each type's cells to the parts in turn, region by region, so that regions are divided too."""
+def _split_within_types(obs: pd.DataFrame, share: float, rng: Generator) -> np.ndarray:
+    """Deal each type's cells to the two sides in turn, region by region, so that regions are divided too."""
     strata = [column for column in (slots.CELL_TYPE, slots.REGION) if column in obs]
     dealt = obs[strata].astype(str).reset_index(drop=True).sample(frac=1, random_state=rng)
     by_type = dealt.sort_values(strata, kind="stable").groupby(slots.CELL_TYPE)[slots.CELL_TYPE]
     turn, size = (each.sort_index().to_numpy() for each in (by_type.cumcount(), by_type.transform("size")))
-    # A small type is dealt into fewer parts, so that the slides' part has enough.
-    return turn % np.minimum(parts, size // MIN_CELLS) != 1
+    wanted = np.maximum(share * size, MIN_CELLS)
+    return (turn + 1) * wanted // size == turn * wanted // size
 
 
 def _donors(obs: pd.DataFrame) -> pd.Series:
     return obs[slots.SAMPLE].astype(object).fillna("").astype(str)
 
 
-def _splits_by_donor(obs: pd.DataFrame, parts: int, rng: Generator) -> list[pd.Index]:
+def _splits_by_donor(obs: pd.DataFrame, share: float, rng: Generator) -> list[pd.Index]:
     """The reference's donors in each split that leaves every type enough cells on both sides, the most even first."""
     census = pd.crosstab(_donors(obs).to_numpy(), obs[slots.CELL_TYPE].astype(str).to_numpy())
     sides = pd.DataFrame(rng.random((_DONOR_SPLITS_TRIED, len(census))) < 0.5).drop_duplicates().to_numpy()
     in_reference, totals = sides @ census.to_numpy(), census.sum().to_numpy()
     allowed = (np.minimum(in_reference, totals - in_reference) >= MIN_CELLS).all(axis=1)
-    imbalance = (np.abs(parts * in_reference - (parts - 1) * totals) / totals).mean(axis=1)
+    imbalance = (np.abs(in_reference / totals - (1 - share))).mean(axis=1)
     return [census.index[side] for side in sides[allowed][np.argsort(imbalance[allowed], kind="stable")]]
 
 

@@ -10,15 +10,15 @@ from spotcube.pipeline.stages.lookalike import Lookalike
 from spotcube.pipeline.workload import Batch, Reference, Slide, Workload, in_chunks
 from spotcube.seeds import derive_seed
 
-# Methods suffer unequally from a small reference, and the real run has all the cells. So they keep two thirds.
-_PARTS = 3
+# A small reference handicaps RCTD most, and slides made of few cells favour it. This lies between.
+_SHARE_FOR_SLIDES = 0.4
 
 
 def plan_recommend(params: Params, jobs: JobList) -> Workload:
     # The advice must not rest on a truth that the slide happens to have.
     workload = plan_run_dataset(params.model_copy(update={"skip_metrics": True}), jobs)
     whole, real_slides = workload.batches[0].reference, workload.slides
-    source = HalvesSource(reference=reference_source(params), seed=params.seed, parts=_PARTS)
+    source = HalvesSource(reference=reference_source(params), seed=params.seed, share=_SHARE_FOR_SLIDES)
     halves = add_halves(workload, source, params, jobs, params.recommend.reps, "reference in simulation")
     if untested := [label for label in whole.types if label not in halves.splits[0].reference.types]:
         workload.caveats.append(

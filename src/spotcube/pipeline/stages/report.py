@@ -117,6 +117,11 @@ class Report(Stage):
         rows = pd.DataFrame(
             [row for job in self.scores for row in json.loads((place.inputs / job / SCORES).read_bytes())]
         )
+        # Jobs go by split, but readers go by scenario.
+        order = pd.DataFrame(
+            {"scenario": pd.factorize(rows["scenario"])[0], "replicate": rows["replicate"].astype(int)}
+        )
+        rows = rows.loc[order.sort_values(list(order), kind="stable").index].reset_index(drop=True)
         names = [metric.name for metric in card.metrics]
         metrics = rows.reindex(columns=[*_KEYS, *names])
         card = card.suited_to(metrics)
