@@ -31,7 +31,7 @@ class Pathways:
         return hops
 
     def are_many(self, hops: list[np.ndarray]) -> bool:
-        return np.count_nonzero(np.bincount(np.concatenate(hops))) >= _MANY_LINKS
+        return int(np.count_nonzero(np.bincount(np.concatenate(hops)))) >= _MANY_LINKS
 
     def coexpression(self, expressed: sparse.csr_matrix, weights: np.ndarray) -> np.ndarray:
         """For each link, the weighted share of the cells that express both its genes."""

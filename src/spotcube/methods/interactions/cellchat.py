@@ -47,7 +47,8 @@ class CellChat(SlideBySlide):
         values, members = log_counts(slide, candidates.genes).toarray(), candidates.members
         kept = over_expressed(values, members, settings.thresh_p)
         values /= values.max()
-        observed, exceeded = probabilities(values, members, candidates), 0
+        observed = probabilities(values, members, candidates)
+        exceeded = np.zeros(observed.shape, int)
         for _ in range(settings.nboot):
             order = rng.permutation(slide.n_obs)
             exceeded += probabilities(values, [order[cells] for cells in members], candidates) > observed
