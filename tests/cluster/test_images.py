@@ -2,7 +2,6 @@
 
 import pytest
 
-from spotcube.environments.manager import environment_names
 from spotcube.methods.registry import load_method, method_names
 from tests.cluster.daemons import make_images
 from tests.cluster.runs import SMALL_DEMO, USES_DAEMONS
@@ -33,9 +32,9 @@ def test_an_image_of_other_pins_is_refused(user_run, core_image, site):
 
 
 @pytest.mark.all_methods
-def test_every_other_image_runs_its_method(user_run, core_image, site):
-    images = {image.split(":")[0].removeprefix("spotcube-"): image for image in make_images(site, "build", "cpu")}
-    assert set(images) == set(environment_names())
+def test_every_other_image_of_deconvolution_runs_its_method(user_run, core_image, site):
+    needed = sorted({"vae", *ENVIRONMENTS.values()})
+    images = {image.split(":")[0].removeprefix("spotcube-"): image for image in make_images(site, "build", *needed)}
     methods = [name for name in ENVIRONMENTS if name not in CORE_METHODS]
     run = user_run("-profile", "docker,test", "--simulator", "sccube", "--sccube.reps", "1", "--sccube.n_cells", "600")
     assert run(methods=methods, sccube={"fidelity": False, "vae": {"epochs": 5}}) == 0, run.said
@@ -43,3 +42,16 @@ def test_every_other_image_runs_its_method(user_run, core_image, site):
     for method in methods:
         assert list(run.tasks(f"METHOD ({method} ")["container"]) == [images[ENVIRONMENTS[method]]]
     assert list(run.tasks("TRAIN (vae")["container"]) == [images["vae"]]
+
+
+@pytest.mark.all_methods
+@pytest.mark.parametrize(
+    ("task", "method"),
+    [("imputation", "novosparc"), ("enhancement", "card"), ("domains", "banksy"), ("interactions", "cellphonedb")],
+)
+def test_another_task_runs_in_its_images(task, method, user_run, core_image, site):
+    (image,) = make_images(site, "build", load_method(task, method).environment)
+    run = user_run("-profile", "docker,test", "--task", task, "--sccube.reps", "1")
+    assert run(methods=method, **{"imputation": {"panels": "marker"}} if task == "imputation" else {}) == 0, run.said
+    assert list(run.tasks("METHOD")["container"]) == [image]
+    assert list(run.tasks("POSE")["container"]) == [core_image]

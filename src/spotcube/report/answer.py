@@ -10,6 +10,7 @@ from spotcube.scoring.trust import UNTESTED, VERDICTS
 from spotcube.scoring.uncertainty import FEWEST_SLIDES
 
 _FEWEST_SPLITS = 3
+_SHARES = {"cells": "shares of cells", "rna": "shares of RNA (not of cells)", "score": "scores"}
 
 
 def answer(outcome: Outcome) -> str:
@@ -38,9 +39,10 @@ def key_points(outcome: Outcome) -> list[str]:
     if (outcome.folder / layout.TRUST).exists():
         points += _trust(outcome.table(layout.TRUST))
     if outcome.advised_slides:
+        share = _SHARES[outcome.ranking.set_index("method").at[outcome.best_method, "share"]]
         points.append(
-            f"Its result is in {layout.recommended(outcome.advised_slides[0], 'tsv')} and .h5ad. A simulation cannot "
-            "hold what the reference lacks, so look at the residual under Maps."
+            f"Its {share} are in {layout.recommended(outcome.advised_slides[0], 'tsv')} and .h5ad. "
+            "To see tissue that the reference lacks, look at the residual under Maps."
         )
     return points
 
@@ -82,7 +84,7 @@ def warnings(outcome: Outcome) -> list[str]:
         for method, failed in runs[runs["status"] == "failed"].groupby("method", sort=False)
     ]
     remarks = [
-        f"{method}, on {count_of(len(warned), 'slide')}: {warned['message'].iloc[0]}"
+        f"{method}, on {count_of(len(warned), 'slide')}: {warned['message'].iloc[0].removeprefix(f'{method}: ')}"
         for method, warned in runs[(runs["status"] == "ok") & (runs["message"] != "")].groupby("method", sort=False)
     ]
     guesses = []

@@ -9,7 +9,7 @@ function drawMap(panel, data, source, feature) {
   levels.forEach((level, point) => (level > data.levels ? unknown : known).push(point));
   const [width, height] = [0, n].map((start) => points.subarray(start, start + n).reduce((a, b) => Math.max(a, b), 1));
   const pixels = Math.min((panel.clientWidth - 70) / width, (panel.clientHeight - 10) / height);
-  const size = Math.min(Math.max(pixels * Math.sqrt((width * height) / n) * (data.pooled ? 1.1 : 0.95), 2), 30);
+  const size = Math.min(Math.max(pixels * data.spacing * (data.pooled ? 1.1 : 0.9), 2), 30);
   const trace = (chosen, marker, hover) => ({
     x: chosen.map((point) => points[point]),
     y: chosen.map((point) => points[n + point]),

@@ -10,6 +10,7 @@ from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from scipy.spatial import KDTree
 
 from spotcube.io import slots
 from spotcube.report.blocks import Maps
@@ -48,6 +49,7 @@ def packed(maps: Maps, most_bytes: int) -> dict[str, Any]:
         values.append(_as_text(levels.fillna(_NO_VALUE).to_numpy().T.astype(np.uint8)))
     return {
         "points": _as_text((centres.T * 65535).astype("<u2")),
+        "spacing": _spacing(centres) * 65535,
         "values": values,
         "pooled": len(points) if len(centres) < len(points) else 0,
         "scale": maps.scale,
@@ -106,6 +108,11 @@ def _squares(points: np.ndarray, most: int) -> np.ndarray:
         squares = pd.factorize(np.floor(points * across * 0.999999) @ [1, 1e6])[0]
         across *= 0.95
     return squares
+
+
+def _spacing(points: np.ndarray) -> float:
+    """A dot's diameter: spots on a lattice just touch, and scattered cells overlap a little."""
+    return float(np.quantile(KDTree(points).query(points, k=2)[0][:, 1], 0.9)) if len(points) > 1 else 1.0
 
 
 def _as_text(values: np.ndarray) -> str:

@@ -15,7 +15,7 @@ from spotcube.report.picker import positions_of, still_figure
 
 _MOST_SLIDES_DRAWN = 12
 # A fixed scale, so that a slide with nothing amiss stays dark.
-_BRIGHT_RESIDUAL = 20
+_BRIGHT_RESIDUAL = 10
 
 
 def maps_section(outcome: Outcome) -> Section | None:

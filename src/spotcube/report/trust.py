@@ -26,7 +26,5 @@ def trust_section(outcome: Outcome) -> Section | None:
         if merges
         else "No two types are swapped often enough to merge them."
     )
-    intro = Text(
-        f"For {table['method'].iloc[0]}, on the slides with truth. All figures are shares of a spot, from 0 to 1."
-    )
+    intro = Text(f"For {table['method'].iloc[0]}, on the slides with truth. Errors and limits are shares of a spot.")
     return Section("Trust per cell type", [intro, Table(shown), Text(advice), Folded("The columns", [Items(meanings)])])
