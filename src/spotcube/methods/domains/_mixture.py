@@ -65,7 +65,7 @@ def merge_hierarchically(points: np.ndarray, n_clusters: int) -> np.ndarray:
     left, singular, _ = np.linalg.svd((varying - varying.mean(axis=0)) / varying.std(axis=0, ddof=1), False)
     clusters = _Clusters(left * np.sqrt(singular))
     labels = np.arange(len(points))
-    costs = np.array([clusters.costs(one) for one in labels])
+    costs = np.array([clusters.costs(one) for one in range(len(points))])
     # Each row's least cost, or less if that partner has since been merged, in which case the row is read again.
     cheapest = costs.min(axis=1)
     for _ in range(len(points) - n_clusters):

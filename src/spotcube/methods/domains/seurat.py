@@ -1,5 +1,6 @@
 """Seurat's clustering: Louvain on shared neighbours in expression. It never sees the coordinates."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.errors import UserError
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Context
 from spotcube.methods.deconvolution import seurat as label_transfer
 from spotcube.methods.domains._packages import PackagedDomains, search_resolution
 from spotcube.methods.packaged import plain_aliases
@@ -55,14 +56,6 @@ def find(spots: AnnData, n_domains: int, settings: Settings, context: Context, s
     )[1]
 
 
-METHOD = Method(
-    name="seurat",
-    task="domains",
-    implementation="authors",
-    citation=label_transfer.METHOD.citation,
-    fit=partial(PackagedDomains, find),
-    settings=Settings,
-    environment="seurat",
-    package="Seurat",
-    version=label_transfer.METHOD.version,
+METHOD = replace(
+    label_transfer.METHOD, task="domains", share=None, fit=partial(PackagedDomains, find), settings=Settings, presets={}
 )
