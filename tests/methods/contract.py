@@ -1,8 +1,14 @@
 """What the tasks' contract tests share."""
 
+import json
+import os
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from spotcube.environments import manager
+from spotcube.io.results import read_proportions
 from spotcube.methods.registry import load_method, method_names
 from tests.support import read_table, require, run_in_process, save, toy_cells
 
@@ -38,3 +44,26 @@ def scores_on_easy_case(task, name, control, cells, folder, **params):
     assert runs["version"].astype(str).str.len().min() > 0
     metrics = read_table(results / "metrics.tsv").set_index("method")
     return metrics.loc[name], metrics.loc[control]
+
+
+def predict_each(task, name, settings, reference, slides, folder):
+    """In the method's environment, with an empty home that must stay so."""
+    environment = load_method(task, name).environment
+    require(manager.is_available(environment), f"`spotcube install {environment}`")
+    save(reference, folder / "cells.h5ad")
+    for index, slide in enumerate(slides):
+        save(slide, folder / f"slide{index}.h5ad")
+    (folder / "scratch").mkdir()
+    (home := folder / "home").mkdir()
+    command = [
+        *manager.python_command(environment),
+        Path(__file__).with_name("fit_once.py"),
+        task,
+        name,
+        json.dumps(settings),
+        folder,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=home, env=os.environ | {"HOME": str(home)})
+    assert done.returncode == 0, done.stderr
+    assert list(home.iterdir()) == []
+    return [read_proportions(folder / f"slide{index}.tsv") for index in range(len(slides))]

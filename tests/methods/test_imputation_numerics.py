@@ -10,8 +10,8 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Context
 from spotcube.methods.imputation import liger, spage, spaotsc
-from spotcube.methods.imputation._imports import import_without
 from spotcube.methods.imputation._inputs import Inputs
+from spotcube.methods.partial_import import import_without
 from tests.support import toy_cells
 
 

@@ -1,9 +1,6 @@
 """The methods that call their authors' packages, each in its own environment."""
 
-import json
 import os
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +16,7 @@ from spotcube.methods.deconvolution.stride import _scaled
 from spotcube.methods.registry import load_method
 from spotcube.methods.settings import resolve_settings
 from spotcube.scoring.deconvolution import score
+from tests.methods.contract import predict_each
 from tests.support import original_table, require, save, shared, spotcube, toy_cells, toy_pair
 
 LABELS = ("007", "A\t+", 'q("no"); $x$', "noise")
@@ -34,26 +32,6 @@ def awkward_pair():
     reference.obs["sample"] = pd.Categorical(np.resize(["1/a", "b b"], reference.n_obs))
     reference, slide = reference[:, 10:].copy(), slide[:, :-10].copy()
     return reference, slide
-
-
-def fit_once(name, settings, reference, slides, folder):
-    require(manager.is_available(name), f"`spotcube install {name}`")
-    save(reference, folder / "cells.h5ad")
-    for index, slide in enumerate(slides):
-        save(slide, folder / f"slide{index}.h5ad")
-    (folder / "scratch").mkdir()
-    (home := folder / "home").mkdir()
-    command = [
-        *manager.python_command(name),
-        Path(__file__).with_name("fit_once.py"),
-        name,
-        json.dumps(settings),
-        folder,
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=home, env=os.environ | {"HOME": str(home)})
-    assert done.returncode == 0, done.stderr
-    assert list(home.iterdir()) == []
-    return [read_proportions(folder / f"slide{index}.tsv") for index in range(len(slides))]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +53,7 @@ def fit_once(name, settings, reference, slides, folder):
 def test_one_model_serves_slides_without_remembering_them(name, settings, tmp_path):
     reference, slide = awkward_pair()
     small = slide[::-3].copy()
-    first, between, again = fit_once(name, settings, reference, [slide, small, slide], tmp_path)
+    first, between, again = predict_each("deconvolution", name, settings, reference, [slide, small, slide], tmp_path)
     pd.testing.assert_frame_equal(first, again, atol=1e-6)
     assert between.notna().all(axis=None)
     assert score(truth_table(slide), first)["corr"] > 0.5

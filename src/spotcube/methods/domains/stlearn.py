@@ -11,7 +11,7 @@ from pydantic import Field
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains._layout import pitch, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit
-from spotcube.methods.imputation._imports import import_without
+from spotcube.methods.partial_import import import_without
 from spotcube.options import Options
 
 # These need libraries of images and plots.

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from sklearn.neighbors import NearestNeighbors
 
 from spotcube.methods.base import Context, Method
-from spotcube.methods.imputation._imports import import_without
 from spotcube.methods.imputation._inputs import Imputer, Inputs, neighbour_weights
+from spotcube.methods.partial_import import import_without
 from spotcube.options import Options
 
 _UNUSED = (

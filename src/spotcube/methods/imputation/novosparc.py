@@ -8,8 +8,8 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.methods.base import Context, Method
-from spotcube.methods.imputation._imports import import_without
 from spotcube.methods.imputation._inputs import Imputer, Inputs
+from spotcube.methods.partial_import import import_without
 from spotcube.options import Options
 
 

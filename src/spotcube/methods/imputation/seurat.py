@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from spotcube.errors import UserError
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import seurat as label_transfer
 from spotcube.methods.imputation._inputs import Imputer, Inputs
+from spotcube.methods.r_code import RCode
 from spotcube.options import Options
 
 
@@ -25,25 +25,9 @@ class Settings(Options):
 
 
 def impute(inputs: Inputs, settings: Settings, context: Context, seed: int) -> np.ndarray:
-    from rpy2 import rinterface, robjects
-    from rpy2.rinterface_lib.embedded import RRuntimeError
-
-    frame = robjects.r["new.env"]()
-    robjects.r["sys.source"](str(Path(__file__).with_name("_seurat.R")), frame)
-    frame["settings"] = robjects.r["list"](**settings.model_dump())
-    matrices = {
-        "cells": inputs.reference_logs(inputs.measured),
-        "slide": inputs.slide_logs(),
-        "targets": inputs.reference_logs(inputs.targets),
-    }
-    for name, logs in matrices.items():
-        # Our rows of cells are R's columns.
-        values = rinterface.FloatSexpVector.from_memoryview(logs.ravel().data)
-        frame[name] = robjects.r["matrix"](values, nrow=logs.shape[1])
-    try:
-        imputed = rinterface.evalr(f"transfer_genes(cells, slide, targets, settings, {seed})", envir=frame)
-    except RRuntimeError as error:
-        raise UserError(f"Seurat cannot work with these data and settings. R said: {str(error).strip()}") from error
+    r = RCode("Seurat", Path(__file__).with_name("_seurat.R"))
+    cells, targets = (inputs.reference_logs(genes) for genes in (inputs.measured, inputs.targets))
+    imputed = r("transfer_genes", cells, inputs.slide_logs(), targets, settings, seed)
     return np.array(imputed).reshape(-1, len(inputs.targets))
 
 

@@ -12,9 +12,9 @@ import pandas as pd
 from pydantic import Field
 
 from spotcube.methods.base import Context, Method
-from spotcube.methods.imputation._imports import import_without
 from spotcube.methods.imputation._inputs import Imputer, Inputs
 from spotcube.methods.packaged import plain_aliases, torch_device
+from spotcube.methods.partial_import import import_without
 from spotcube.options import Options
 
 

@@ -13,9 +13,9 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Method
-from spotcube.methods.imputation._imports import import_without
 from spotcube.methods.interactions._calls import Candidates, SlideBySlide, expressing_share, log_counts
 from spotcube.methods.packaged import contained, plain_aliases
+from spotcube.methods.partial_import import import_without
 from spotcube.neighbours import CONTACTS, nearest_others
 from spotcube.options import Options
 
