@@ -67,7 +67,8 @@ def judge(outcome: Outcome, truth: pd.DataFrame) -> dict[str, object]:
         "consensus": true["consensus"],
         "chosen without": order.index[0],
         "its JSD": true[order.index[0]],
-        "Spearman": order.corr(true[order.index], method="spearman"),
+        "order of JSD": predicted[order.index].corr(true, method="spearman"),
+        "order of rank": order.corr(true, method="spearman"),
     }
 
 
@@ -84,7 +85,7 @@ def main(data: Path, work: Path, params: list[str]) -> None:
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.round(3).to_string())
     print(f"\nMeans:\n{table.mean(numeric_only=True).round(4).to_string()}")
-    print(f"Median Spearman: {table['Spearman'].median():.2f}")
+    print(f"\nMedians:\n{table.filter(like='order').median().round(2).to_string()}")
 
 
 if __name__ == "__main__":

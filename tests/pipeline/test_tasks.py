@@ -119,6 +119,7 @@ def test_interactions_on_a_real_section_are_ranked_by_the_two_signs(section, tmp
     results = run_in_process(tmp_path, **real_params("interactions", section, tmp_path))
     ranking = read_table(results / "ranking.tsv")
     assert {"rank_closeness", "rank_coexpression"} <= set(ranking) and "rank_F1" not in ranking
+    assert "rests on proxies" in (results / "report.html").read_text()
     calls = pd.read_csv(results / "interactions/section/random.tsv", sep="\t", dtype=str, na_filter=False)
     assert (set(calls["ligand"]), set(calls["sender"])) == ({"007-0", "3"}, set(LABELS))
 

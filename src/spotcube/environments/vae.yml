@@ -16,10 +16,12 @@ dependencies:
   - tqdm=4.70.1
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
+  - plotly=7.1.0
   - pot=0.9.6.post1
   - pytorch-cpu=2.13.0
   - rdata=1.1.0
   - scikit-learn=1.9.1
+  - xlsxwriter=3.2.9
   - pip
   - pip:
       - graspologic-native==1.3.1

@@ -25,7 +25,7 @@ def answer(outcome: Outcome) -> str:
     if outcome.advised_slides:
         where = f"{count_of(n_slides, 'simulated slide')} like yours"
     if controls := [name for name in ranking.loc[:best].index if name not in outcome.real_methods]:
-        return f"No method beats the control {controls[0]}, over {where}. The best of them is {best}."
+        return f"No method beats the control {controls[0]}, over {where}. The best real method is {best}."
     place = "first" if (rank := ranking.at[best, "rank"]) == 1 else f"number {rank}"
     if outcome.advised_slides:
         return f"Use {best} on {listing(outcome.advised_slides, 3)}. It ranks {place} of {len(ranking)}, over {where}."
@@ -36,6 +36,8 @@ def key_points(outcome: Outcome) -> list[str]:
     if outcome.best_method is None:
         return []
     points = [_certainty(outcome, outcome.best_method)]
+    if outcome.card.headline == outcome.card.stand_ins:
+        points.append(f"No truth is known, so the ranking rests on proxies: {listing(outcome.card.stand_ins)}.")
     if (outcome.folder / layout.TRUST).exists():
         points += _trust(outcome.table(layout.TRUST))
     if outcome.advised_slides:
