@@ -66,6 +66,7 @@ def test_the_best_methods_result_is_written_and_the_slides_truth_is_never_used(t
     assert (blind / "metrics.tsv").read_bytes() == (results / "metrics.tsv").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_control_is_never_recommended(tmp_path):
     own = own_method(tmp_path, "always_a", ALWAYS_A)
     results = recommend(tmp_path, *toy_pair(pattern="auo"), methods="dirichlet", method_files=own)

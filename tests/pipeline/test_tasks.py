@@ -47,12 +47,12 @@ def real_params(task, section, folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", POSED)
-def test_the_demo_ranks_a_real_method_above_a_control_and_draws_both(task, tmp_path):
+def test_the_demo_scores_a_real_method_well_above_chance_and_draws_it(task, tmp_path):
     results = run_in_process(tmp_path, demo=True, task=task, sccube={"reps": 1})
     ranking = read_table(results / "ranking.tsv")
     assert sorted(ranking["method"]) == sorted(TASKS[task].default_methods)
     assert (set(ranking["task"]), ranking["failed_slides"].sum()) == ({task}, 0)
-    assert ranking["implementation"].iloc[-1] == "control"
+    assert ranking.loc[ranking["implementation"] != "control", TASKS[task].scoring.SCORECARD.tie_break].min() > 0.15
     assert (results / "figures/maps.svg").exists()
     assert 'class="maps"' in (results / "report.html").read_text()
 

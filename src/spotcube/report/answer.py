@@ -36,8 +36,6 @@ def key_points(outcome: Outcome) -> list[str]:
     if outcome.best_method is None:
         return []
     points = [_certainty(outcome, outcome.best_method)]
-    if outcome.card.headline == outcome.card.stand_ins:
-        points.append(f"No truth is known, so the ranking rests on proxies: {listing(outcome.card.stand_ins)}.")
     if (outcome.folder / layout.TRUST).exists():
         points += _trust(outcome.table(layout.TRUST))
     if outcome.advised_slides:
@@ -96,4 +94,7 @@ def warnings(outcome: Outcome) -> list[str]:
             f"{method} gave no estimate for {count_of(int(number), 'spot')}, scored as an uninformed guess."
             for method, number in unanswered[unanswered > 0].items()
         ]
-    return [*failures, *outcome.run["caveats"], *remarks, *guesses]
+    proxies = []
+    if outcome.card.headline == outcome.card.stand_ins:
+        proxies = [f"No truth is known, so the ranking rests on proxies: {listing(outcome.card.stand_ins)}."]
+    return [*failures, *proxies, *outcome.run["caveats"], *remarks, *guesses]
