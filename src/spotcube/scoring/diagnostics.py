@@ -36,7 +36,7 @@ def fit_residual(slide: AnnData, reference: AnnData) -> pd.Series:
         expected = amounts[len(residuals) : len(residuals) + len(counts)] @ mixture.profiles[:, excess]
         z = (counts - expected) / np.sqrt(expected + _OVERDISPERSION * expected**2 + _LEAST_VARIANCE)
         residuals.extend(z.clip(-_LARGEST_Z, _LARGEST_Z) @ weights[excess] / (np.linalg.norm(weights) or 1))
-    return pd.Series(residuals - np.median(residuals), spots.obs_names).reindex(slide.obs_names)
+    return pd.Series(np.array(residuals) - np.median(residuals), spots.obs_names).reindex(slide.obs_names)
 
 
 def agreement(results: Iterable[pd.DataFrame]) -> pd.Series:
