@@ -5,6 +5,7 @@ from anndata import read_h5ad
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spotcube.errors import UserError
 from spotcube.io.datasets import depth, truth_table, without_truth
 from spotcube.io.results import read_proportions
 from spotcube.pipeline.remap import read_new_labels
@@ -93,3 +94,8 @@ def test_t_cell_subsets_are_merged_and_b_cells_and_monocytes_are_not(tmp_path, n
     merged = trust.index[trust["merge_into"] != ""]
     assert len(merged) >= 2
     assert merged.str.match(r"CD[48]\+").all()
+
+
+def test_there_is_no_advice_without_scores(tmp_path):
+    with pytest.raises(UserError, match="skip_metrics: the advice"):
+        recommend(tmp_path, *toy_pair(), skip_metrics=True)

@@ -150,3 +150,15 @@ def test_mistakes_show_in_the_plan(task, change, cause, section, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match=cause):
         make_plan(real_params(task, section, tmp_path) | change)
+
+
+def test_the_slices_of_a_block_stand_apart(tmp_path, no_report):
+    block = {"n_cells": 3000, "reps": 1, "tissue": {"dimensions": 3, "slices": 2, "slice_axis": "x", "n_regions": 2}}
+    params = {"mode": "generate_and_run", "sc_input": save(odd_cells(), tmp_path / "cells.h5ad"), "sccube": block}
+    problem = read_h5ad(
+        run_in_process(tmp_path, task="domains", methods="random", **params) / "datasets/visium_rep1.h5ad"
+    )
+    spans = (
+        pd.Series(problem.obsm["spatial"][:, 0]).groupby(problem.obs["slice"].cat.codes.to_numpy()).agg(["min", "max"])
+    )
+    assert spans.at[0, "min"] + 500 < spans.at[0, "max"] < spans.at[1, "min"]

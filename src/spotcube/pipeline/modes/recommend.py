@@ -1,6 +1,6 @@
 """`recommend`: rank the methods on slides that resemble the user's, and run them on the user's too."""
 
-from spotcube.errors import listing
+from spotcube.errors import UserError, listing
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import plan_run_dataset, reference_source
 from spotcube.pipeline.modes.halves import Split, add_halves
@@ -15,6 +15,8 @@ _SHARE_FOR_SLIDES = 0.4
 
 
 def plan_recommend(params: Params, jobs: JobList) -> Workload:
+    if params.skip_metrics:
+        raise UserError("skip_metrics: the advice of mode recommend comes from scores. Leave it out.")
     # The advice must not rest on a truth that the slide happens to have.
     workload = plan_run_dataset(params.model_copy(update={"skip_metrics": True}), jobs)
     whole, real_slides = workload.batches[0].reference, workload.slides

@@ -12,7 +12,7 @@ from spotcube.io.datasets import cell_types
 from spotcube.io.labels import match_labels
 from spotcube.io.notes import add_note, count_of
 from spotcube.simulate.assay.slides import cell_positions
-from spotcube.simulate.tissue.planes import find_planes
+from spotcube.simulate.tissue.planes import FIELD, find_planes
 
 
 class Version(BaseModel):
@@ -50,6 +50,15 @@ class Specimen:
         return cells
 
 
+def flatten(slide: AnnData) -> None:
+    """Give each spot its two coordinates within its field of view or slice, and name that in obs['field']."""
+    planes = find_planes(slide, None)
+    slide.obsm[slots.SPATIAL] = planes.points
+    if planes.column:
+        slide.obs[FIELD] = planes.of_cell
+
+
 def spread_fields(slide: AnnData) -> None:
-    """Make the coordinates flat, with fields of view side by side, so that no spots of two pass for neighbours."""
-    slide.obsm[slots.SPATIAL] = cell_positions(slide, find_planes(slide, None))[:, :2]
+    """Set fields of view and slices side by side, so that no spots of two pass for neighbours."""
+    flatten(slide)
+    slide.obsm[slots.SPATIAL] = cell_positions(slide, find_planes(slide, None))

@@ -10,7 +10,7 @@ from spotcube.expression import log_normalise
 from spotcube.io import slots
 from spotcube.io.datasets import depth, stamped_settings
 from spotcube.io.notes import add_note, notes
-from spotcube.pipeline.problems.base import Specimen, Version
+from spotcube.pipeline.problems.base import Specimen, Version, flatten
 from spotcube.pipeline.task_params import EnhancementParams
 from spotcube.simulate.assay.panel import top_markers
 from spotcube.simulate.sccube import PARENT, assay_pair
@@ -24,7 +24,7 @@ _ROWS_BETWEEN_FIELDS = 2
 def pose(specimen: Specimen, options: EnhancementParams, version: Version) -> AnnData:
     assert specimen.reference is not None
     cells, parts = specimen.labelled_cells(options.annot, "enhancement.annot"), options.subspots
-    cells.obsm[slots.SPATIAL] = cells.obsm[slots.SPATIAL][:, :2]
+    flatten(cells)
     assay = {"gapless": True, "spots_across": options.spots_across, "subspots": parts}
     coarse, fine = assay_pair(cells, SimulationOptions.parse({"platform": "st", "assay": assay}), specimen.seed)
     fine = fine[depth(fine) > 0]
