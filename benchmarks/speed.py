@@ -7,7 +7,6 @@ on an idle machine. It installs the peers if it must.
 """
 
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -98,8 +97,7 @@ def demo(data: Path, scratch: Path) -> Rows:
 
 def start(data: Path, scratch: Path) -> Rows:
     costs = [measure(Path(sys.executable).with_name("spotcube"), "--help") for _ in range(5)]
-    middle = statistics.median(cost.wall_seconds for cost in costs)
-    yield "spotcube --help", next(cost for cost in costs if cost.wall_seconds == middle), "the median of five"
+    yield "spotcube --help", sorted(costs, key=lambda cost: cost.wall_seconds)[2], "the median of five"
 
 
 def deconvolve(method: str, reference: Path, slide: Path, scratch: Path, *more: str) -> Cost:

@@ -13,7 +13,7 @@ import rctd
 
 
 def write_tables() -> None:
-    """It would download these 404 MB, and takes hours to compute them. Ours are the same, which is checked here."""
+    """It would download these 404 MB. Ours stand in, and a sample is checked against its own."""
     from rctd._likelihood import build_x_vals, compute_q_matrix
 
     from spotcube.methods.deconvolution._rctd_likelihood import Tables

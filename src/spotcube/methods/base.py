@@ -31,6 +31,13 @@ class Model(Protocol):
         """Estimate one slide. The answer must not depend on which slides came before it."""
 
 
+class SlideBySlide:
+    """A model with nothing to fit, since the task has no reference."""
+
+    def __init__(self, reference: None, genes: pd.Index, settings: Any, context: Context) -> None:
+        self.settings, self.context = settings, context
+
+
 class Combiner(Protocol):
     def combine(self, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         """Estimate one slide from its members' results, which come by name."""

@@ -68,13 +68,9 @@ def _scenario_figure(outcome: Outcome) -> Figure:
             for axes, name in zip(panels, card.headline, strict=True):
                 draw_dots(axes, outcome, scores, name, methods)
         for axes, name in zip(rows[-1], card.headline, strict=True):
-            axes.set_xlabel(f"{name} ({_direction(card, name)})")
+            axes.set_xlabel(f"{name} ({card[name].direction})")
     return figure
 
 
-def _direction(card: Scorecard, name: str) -> str:
-    return f"{'higher' if card[name].higher_is_better else 'lower'} is better"
-
-
 def _meaning(card: Scorecard, name: str) -> str:
-    return f"{card[name].meaning}; {_direction(card, name)}."
+    return f"{card[name].meaning}; {card[name].direction}."

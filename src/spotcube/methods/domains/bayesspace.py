@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from spotcube.io import slots
 from spotcube.io.datasets import depth
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
 from spotcube.methods.domains._layout import layout_of
@@ -58,9 +58,8 @@ def cluster_spots(
     return modal_labels(chain, settings.sweeps, settings.burn_in)
 
 
-class BayesSpace:
-    def __init__(self, reference: None, genes: pd.Index, settings: Settings, context: Context) -> None:
-        self.settings = settings
+class BayesSpace(SlideBySlide):
+    settings: Settings
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         n_domains, rng = int(slide.uns[slots.N_DOMAINS]), np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from scipy.special import log_softmax, logsumexp
 
 from spotcube.expression import log_normalise
 from spotcube.io import slots
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
 from spotcube.methods.domains._layout import layout_of
@@ -106,9 +106,8 @@ def fit_labels(model: FactorMixture, graph: sparse.csr_matrix, iterations: int) 
     return labels
 
 
-class Drsc:
-    def __init__(self, reference: None, genes: pd.Index, settings: Settings, context: Context) -> None:
-        self.settings = settings
+class Drsc(SlideBySlide):
+    settings: Settings
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         settings, n_domains = self.settings, int(slide.uns[slots.N_DOMAINS])

@@ -10,7 +10,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from spotcube.expression import log_normalise
 from spotcube.io import slots
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._contract import answer
 from spotcube.options import Options
 
@@ -22,9 +22,8 @@ class Settings(Options):
     """Principal components."""
 
 
-class ExpressionClusters:
-    def __init__(self, reference: None, genes: pd.Index, settings: Settings, context: Context) -> None:
-        self.settings = settings
+class ExpressionClusters(SlideBySlide):
+    settings: Settings
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         values = log_normalise(slide.X)

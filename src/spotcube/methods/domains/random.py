@@ -5,14 +5,11 @@ import pandas as pd
 from anndata import AnnData
 
 from spotcube.io import slots
-from spotcube.methods.base import Context, Method, NoSettings
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._contract import answer
 
 
-class RandomLabels:
-    def __init__(self, reference: None, genes: pd.Index, settings: NoSettings, context: Context) -> None:
-        pass
-
+class RandomLabels(SlideBySlide):
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         labels = np.random.default_rng(seed).integers(slide.uns[slots.N_DOMAINS], size=slide.n_obs)
         return answer(labels, slide.obs_names)

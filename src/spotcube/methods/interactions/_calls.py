@@ -1,24 +1,16 @@
 """What the methods share: the slide's candidates as numbers, and arrays of scores as a table of calls."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from spotcube.io import slots
-from spotcube.io.datasets import cell_types, depth
-from spotcube.methods.base import Context
+from spotcube.io.datasets import depth
+from spotcube.methods.deconvolution._profiles import type_codes
 from spotcube.methods.interactions._contract import lr_pairs
-
-
-class SlideBySlide:
-    """A model with nothing to fit, since the task has no reference."""
-
-    def __init__(self, reference: None, genes: pd.Index, settings: Any, context: Context) -> None:
-        self.settings, self.context = settings, context
 
 
 @dataclass(frozen=True)
@@ -36,9 +28,8 @@ class Candidates:
 
     @classmethod
     def of(cls, slide: AnnData) -> Self:
-        types, pairs = cell_types(slide), lr_pairs(slide)
+        (types, codes), pairs = type_codes(slide), lr_pairs(slide)
         genes = slide.var_names[slide.var_names.isin(pairs[["ligand", "receptor"]].to_numpy().ravel())]
-        codes = pd.Index(types).get_indexer(slide.obs[slots.CELL_TYPE].astype(str))
         return cls(types, codes, pairs, genes, genes.get_indexer(pairs["ligand"]), genes.get_indexer(pairs["receptor"]))
 
     @property

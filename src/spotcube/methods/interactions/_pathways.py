@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from spotcube.methods.deconvolution._profiles import row_chunks
+
 _WALK_STEPS = 10
 # With this many links in reach, SpaTalk counts each receiving cell once, and no longer once for each contact.
 _MANY_LINKS = 5000
@@ -35,10 +37,10 @@ class Pathways:
 
     def coexpression(self, expressed: sparse.csr_matrix, weights: np.ndarray) -> np.ndarray:
         """For each link, the weighted share of the cells that express both its genes."""
-        by_gene, step = np.ascontiguousarray(expressed.toarray().T), max(1, _VALUES_AT_ONCE // len(weights))
+        by_gene = np.ascontiguousarray(expressed.toarray().T)
         totals = [
-            (by_gene[self.sources[at : at + step]] & by_gene[self.targets[at : at + step]]) @ weights.astype(np.float32)
-            for at in range(0, len(self.sources), step)
+            (by_gene[self.sources[links]] & by_gene[self.targets[links]]) @ weights.astype(np.float32)
+            for links in row_chunks(len(self.sources), len(weights), _VALUES_AT_ONCE)
         ]
         return np.concatenate(totals).astype(float) / weights.sum()
 

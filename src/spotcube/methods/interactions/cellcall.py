@@ -9,6 +9,7 @@ from scipy import sparse, stats
 from spotcube.errors import UserError
 from spotcube.io.answers import read_columns
 from spotcube.methods.base import Context, Method
+from spotcube.methods.deconvolution._profiles import row_chunks
 from spotcube.methods.interactions._calls import Candidates, scaled_counts
 from spotcube.methods.interactions._enrichment import Ranking
 from spotcube.methods.interactions._priors import respelt
@@ -91,9 +92,8 @@ class CellCall:
     def _summaries(self, values: sparse.csc_matrix, members: list[np.ndarray]) -> tuple[pd.DataFrame, np.ndarray]:
         """Of types by genes: the mean, or 0 where the quantile is; and the quantile's log2 fold change."""
         means, changes = np.zeros((2, len(members), values.shape[1]))
-        step = max(1, _VALUES_AT_ONCE // values.shape[0])
-        for start in range(0, values.shape[1], step):
-            block = values[:, (genes := slice(start, start + step))].toarray().T
+        for genes in row_chunks(values.shape[1], values.shape[0], _VALUES_AT_ONCE):
+            block = values[:, genes].toarray().T
             for code, cells in enumerate(members):
                 parts = (block[:, cells], np.delete(block, cells, axis=1))
                 inside, outside = (np.quantile(part, self.settings.probs, axis=1) for part in parts)

@@ -6,8 +6,8 @@ from anndata import AnnData
 from pydantic import Field
 from scipy import stats
 
-from spotcube.methods.base import Method
-from spotcube.methods.interactions._calls import Candidates, SlideBySlide, log_counts
+from spotcube.methods.base import Method, SlideBySlide
+from spotcube.methods.interactions._calls import Candidates, log_counts
 from spotcube.options import Options
 
 _HALF_SATURATION = 0.5

@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from pydantic import Field
 
-from spotcube.methods.base import Method
-from spotcube.methods.interactions._calls import Candidates, SlideBySlide, log_counts
+from spotcube.methods.base import Method, SlideBySlide
+from spotcube.methods.interactions._calls import Candidates, log_counts
 from spotcube.methods.packaged import contained, plain_aliases
 from spotcube.options import Options
 

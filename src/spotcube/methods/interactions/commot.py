@@ -12,8 +12,8 @@ from scipy import sparse
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
-from spotcube.methods.base import Method
-from spotcube.methods.interactions._calls import Candidates, SlideBySlide, expressing_share, log_counts
+from spotcube.methods.base import Method, SlideBySlide
+from spotcube.methods.interactions._calls import Candidates, expressing_share, log_counts
 from spotcube.methods.packaged import contained, plain_aliases
 from spotcube.methods.partial_import import import_without
 from spotcube.neighbours import CONTACTS, nearest_others

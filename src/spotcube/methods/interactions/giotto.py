@@ -12,9 +12,9 @@ from scipy.spatial import Delaunay, QhullError
 
 from spotcube.errors import UserError
 from spotcube.io import slots
-from spotcube.methods.base import Method
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.deconvolution._giotto import SCALED_DEPTH
-from spotcube.methods.interactions._calls import Candidates, SlideBySlide, log_counts
+from spotcube.methods.interactions._calls import Candidates, log_counts
 from spotcube.options import Options
 
 _ADDENDUM = 0.1

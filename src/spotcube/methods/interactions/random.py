@@ -6,7 +6,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.io.datasets import cell_types
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.interactions._contract import lr_pairs
 from spotcube.options import Options
 
@@ -16,15 +16,14 @@ class Settings(Options):
     """Interactions to draw."""
 
 
-class RandomPairs:
-    def __init__(self, reference: None, genes: pd.Index, settings: Settings, context: Context) -> None:
-        self.n_calls = settings.n_calls
+class RandomPairs(SlideBySlide):
+    settings: Settings
 
     def predict(self, slide: AnnData, seed: int) -> pd.DataFrame:
         rng, types = np.random.default_rng(seed), cell_types(slide)
-        senders, receivers = np.transpose([rng.choice(types, 2, replace=False) for _ in range(self.n_calls)])
-        calls = lr_pairs(slide).sample(self.n_calls, replace=True, random_state=rng)
-        return calls.assign(sender=senders, receiver=receivers, score=rng.random(self.n_calls))
+        senders, receivers = np.transpose([rng.choice(types, 2, replace=False) for _ in range(self.settings.n_calls)])
+        calls = lr_pairs(slide).sample(self.settings.n_calls, replace=True, random_state=rng)
+        return calls.assign(sender=senders, receiver=receivers, score=rng.random(self.settings.n_calls))
 
 
 METHOD = Method(

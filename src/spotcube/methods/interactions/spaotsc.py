@@ -7,8 +7,8 @@ from pydantic import Field
 from scipy.spatial.distance import cdist
 
 from spotcube.io import slots
-from spotcube.methods.base import Method
-from spotcube.methods.interactions._calls import Candidates, SlideBySlide, log_counts
+from spotcube.methods.base import Method, SlideBySlide
+from spotcube.methods.interactions._calls import Candidates, log_counts
 from spotcube.options import Options
 
 _CELLS_AT_ONCE = 500

@@ -37,8 +37,9 @@ class PlannedHalves:
     reference_cells: AnnData | None
     generation_cells: AnnData
 
-    def split_of(self, replicate: int) -> Split:
-        return self.splits[(replicate - 1) % len(self.splits)]
+    def replicates_of(self, split: Split, reps: int) -> range:
+        """Replicates take the splits in turn."""
+        return range(split.number, reps + 1, len(self.splits))
 
     def rehearse(self, simulate: Callable[[], AnnData], params: Params) -> int:
         """Show a task's mistakes in the plan, on a slide like those to come. Returns its number of shared genes."""

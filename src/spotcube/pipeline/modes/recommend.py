@@ -27,7 +27,7 @@ def plan_recommend(params: Params, jobs: JobList) -> Workload:
             f"These types have too few cells to simulate, so nothing is known of their accuracy: {listing(untested)}."
         )
     for split in halves.splits:
-        replicates = range(split.number, params.recommend.reps + 1, len(halves.splits))
+        replicates = halves.replicates_of(split, params.recommend.reps)
         slides = [
             made for real in real_slides for made in _add_lookalikes(real, whole, split, replicates, params, jobs)
         ]

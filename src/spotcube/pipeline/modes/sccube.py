@@ -50,7 +50,7 @@ def plan_sccube(params: Params, jobs: JobList) -> Workload:
 
     for split in halves.splits:
         model, slides = _add_model(split, other_section, params, workload, jobs), []
-        for replicate in range(split.number, options.reps + 1, len(halves.splits)):
+        for replicate in halves.replicates_of(split, options.reps):
             names = {scenario: f"{scenario}_rep{replicate}" for scenario in scenarios}
             simulation = Sccube(
                 cells=split.generation_file,

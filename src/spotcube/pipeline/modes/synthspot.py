@@ -22,9 +22,8 @@ def plan_synthspot(params: Params, jobs: JobList) -> Workload:
     )
 
     settings = options.model_dump(mode="json", exclude={"sc_input", "seed", "type", "reps"})
-    wanted = list(product(options.type, range(1, options.reps + 1)))
     for split in halves.splits:
-        own = [(pattern, replicate) for pattern, replicate in wanted if halves.split_of(replicate) is split]
+        own = list(product(options.type, halves.replicates_of(split, options.reps)))
         for chunk in in_chunks(own, params.slides_per_job):
             label = f"{SHORT_NAMES[chunk[0][0]]} {chunk[0][1]}"
             job = jobs.add(

@@ -28,8 +28,7 @@ def analyse_trade_off(outcome: Outcome) -> Analysis | None:
     colours, dots = type_colours(outcome.methods), {}
     with figure_style():
         figure = Figure((8, max(3.4, 0.2 * len(table))))
-        better = "higher" if metric.higher_is_better else "lower"
-        axes = figure.add_subplot(xlabel="CPU seconds per slide", ylabel=f"{metric.name} ({better} is better)")
+        axes = figure.add_subplot(xlabel="CPU seconds per slide", ylabel=f"{metric.name} ({metric.direction})")
         for (method, score, cost), marker in zip(table.itertuples(index=False), cycle("osD^v"), strict=False):
             (dots[method],) = axes.plot(cost, score, marker, color=colours[method], ms=8, alpha=0.9)
         _log_axis(axes, "x")
