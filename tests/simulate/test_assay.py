@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.spatial.distance import cdist, pdist
 
 from spotcube.errors import UserError
@@ -277,3 +277,16 @@ def test_log_values_are_never_summed():
 def test_mistakes_are_explained(options, message):
     with pytest.raises(UserError, match=message):
         assay(TISSUE[:50].copy(), **options)
+
+
+def test_a_marker_panel_does_not_give_away_the_labels_of_the_imaged_cells():
+    noise = toy_cells(("A", "B"), cells_per_type=50, genes=3000)
+    noise.X = sparse.csr_matrix(np.random.default_rng(0).poisson(2, noise.shape))
+    options = SimulationOptions.parse({"n_cells": 400, "platform": "imaging", "assay": {"panel": "marker"}})
+    slide = simulate(RealCells(noise), options, 0)
+    cells = slide[~slide.obs["source_cell"].duplicated().to_numpy()]
+    is_a = (cells.obs["celltype"] == "A").to_numpy()
+    t = stats.ttest_ind(cells.X[is_a].toarray(), cells.X[~is_a].toarray()).statistic
+    # The labels are noise, so honest markers have |t| of 0.8 on average; those picked on these cells have over 2.
+    assert np.abs(t).mean() < 1.1
+    assert slide.n_obs == pytest.approx(320, abs=20)

@@ -53,6 +53,7 @@ class Method:
     task: str = "deconvolution"
     implementation: Implementation
     # In deconvolution, what a proportion is a share of; "score" is neither cells nor RNA.
+    # Where that depends on the reference, the fitted model has a `share` of its own, which wins.
     share: Share | None = None
     citation: str
     # Called as fit(reference, genes, settings, context), where genes are those that the slides share with it.

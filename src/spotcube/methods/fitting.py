@@ -11,7 +11,7 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import stamped_settings
 from spotcube.io.genes import match_genes
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Context, Method, Share
 from spotcube.methods.registry import load_contract
 from spotcube.options import Options
 
@@ -29,6 +29,13 @@ class Pair:
     def model_key(self) -> tuple[str | None, tuple[str, ...]]:
         """Slides with the same key, from the same reference, can share one fitted model."""
         return self.missing_type, tuple(self.genes)
+
+    @property
+    def detected_genes(self) -> pd.Index:
+        """The shared genes that have counts on both sides."""
+        sides = [side for side in (self.reference, self.slide) if side is not None]
+        seen = [pd.Series(side.X.getnnz(axis=0) > 0, side.var_names)[self.genes] for side in sides]
+        return self.genes[pd.concat(seen, axis=1).all(axis=1)]
 
 
 def missing_type(slide: AnnData) -> str | None:
@@ -56,6 +63,7 @@ class Fitted:
     def __init__(self, method: Method, settings: Options, pair: Pair, context: Context) -> None:
         self._contract = load_contract(method.task)
         self._model: Any = method.fit(pair.reference, pair.genes, settings, context)
+        self.share: Share | None = getattr(self._model, "share", method.share)
 
     def predict(self, pair: Pair, seed: int) -> pd.DataFrame:
         answer = self._model.predict(self._contract.method_input(pair.slide), seed)

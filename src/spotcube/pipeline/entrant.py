@@ -21,6 +21,11 @@ class Entrant:
     # The entrants whose results this one is made from.
     members: tuple["Entrant", ...] = ()
 
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """Entrants with equal recipes give the same results, whatever their names."""
+        return self.module or self.method.name, self.settings.model_dump(), [each.recipe for each in self.members]
+
     def with_members(self) -> Iterator["Entrant"]:
         """Members come before what is made from them."""
         for member in self.members:

@@ -1,7 +1,7 @@
 """The entrants of a run: methods, their variants and grids, and users' own, each with its settings resolved."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -37,6 +37,15 @@ def choose_entrants(params: Params, preset: str | None = None) -> list[Entrant]:
             catalogue.entrant(name, "deconv_args")
     problems.raise_any()
     return list(chosen.values())
+
+
+def find_repeats(params: Params, presets: Iterable[str | None]) -> dict[str, str]:
+    """The entrants that are an earlier one under another name, with each of the presets, and that one's name."""
+    chosen = [choose_entrants(params, preset) for preset in presets]
+    names = [entrant.name for entrant in chosen[0]]
+    recipes = [[entrant.recipe for entrant in versions] for versions in zip(*chosen, strict=True)]
+    firsts = {name: names[recipes.index(recipe)] for name, recipe in zip(names, recipes, strict=True)}
+    return {name: first for name, first in firsts.items() if name != first}
 
 
 class _Catalogue:

@@ -1,7 +1,7 @@
 """The first stage of both runners: check every param and input, and list the jobs."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from spotcube.io.notes import count_of
 from spotcube.io.summary import format_summary
 from spotcube.methods.fitting import require_coordinates
 from spotcube.pipeline.entrant import Entrant
-from spotcube.pipeline.entrants import choose_entrants
+from spotcube.pipeline.entrants import choose_entrants, find_repeats
 from spotcube.pipeline.expectations import read_expectations
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.jobs import Job
@@ -65,9 +65,15 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
         check_outdir(params.outdir, jobs.files)
     problems.raise_any()
 
+    repeats = find_repeats(params, {batch.preset for batch in workload.batches})
+    entrants = [entrant for entrant in entrants if entrant.name not in repeats]
+    workload.caveats += [
+        f"{name} has the same settings as {first}, so it is run and ranked only as that."
+        for name, first in repeats.items()
+    ]
     workload.caveats = list(dict.fromkeys(workload.caveats))
     pose_problems(workload, params, jobs)
-    _add_jobs(params, workload, new_labels, expectations, jobs)
+    _add_jobs(params, workload, repeats, new_labels, expectations, jobs)
     summary = _summary(params, entrants, workload, jobs)
     return Plan(jobs=list(jobs.jobs.values()), summary=summary, outdir=params.outdir, files=list(jobs.files))
 
@@ -99,11 +105,16 @@ def _require_environments(names: list[str]) -> None:
 
 
 def _add_jobs(
-    params: Params, workload: Workload, new_labels: dict[str, str], expectations: dict[str, Any], jobs: JobList
+    params: Params,
+    workload: Workload,
+    repeats: Collection[str],
+    new_labels: dict[str, str],
+    expectations: dict[str, Any],
+    jobs: JobList,
 ) -> None:
     methods, scores, results = MethodJobs(params, jobs), [], []
     for preset in dict.fromkeys(batch.preset for batch in workload.batches):
-        entrants = choose_entrants(params, preset)
+        entrants = [each for each in choose_entrants(params, preset) if each.name not in repeats]
         batches = [batch for batch in workload.batches if batch.preset == preset]
         for entrant in entrants:
             methods.add_entrant(entrant, batches, workload.may_merge_batches and not params.slides_per_job)

@@ -29,7 +29,7 @@ def first_problem(pair: Pair, name: str, params: Params, is_simulated: bool = Fa
     if task.needs_cells and is_simulated and slots.CELL_TYPE not in pair.slide.obs:
         raise UserError(f"The task {task.name} needs single cells. Leave out simulator and sccube.platform.")
     specimen = Specimen(pair.slide, pair.reference, is_simulated, params.annot, derive_seed(params.seed, name))
-    return task.problem.pose(specimen, getattr(params, task.name), _versions(params, len(pair.genes))[0])
+    return task.problem.pose(specimen, getattr(params, task.name), _versions(params, len(pair.detected_genes))[0])
 
 
 def pose_problems(workload: Workload, params: Params, jobs: JobList) -> None:

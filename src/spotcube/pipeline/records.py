@@ -26,6 +26,7 @@ class Record(BaseModel):
     status: Literal["ok", "failed"] = "ok"
     message: str = ""
     version: str = ""
+    share: str | None = None
     cpu_seconds: float | None = None
     peak_mb: float | None = None
 

@@ -65,7 +65,9 @@ def check_slide(
     made_as = stamped_settings(slide).get("scenario", facts["scenario"])
     pattern = next((pattern for pattern in PATTERNS if f"_{made_as}".endswith(f"_{pattern}")), None)
     found = {"pattern": pattern, "kind": "silver" if pattern else None, "has_coordinates": slots.SPATIAL in slide.obsm}
-    return Slide.model_validate({"file": "", "has_truth": scored, "n_genes": len(pair.genes), **found, **facts})
+    return Slide.model_validate(
+        {"file": "", "has_truth": scored, "n_genes": len(pair.detected_genes), **found, **facts}
+    )
 
 
 def _doubts_about_truth(name: str, slide: AnnData, pair: Pair) -> list[str]:

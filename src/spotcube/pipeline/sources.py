@@ -12,7 +12,7 @@ from spotcube.io.genes import match_genes, read_gene_map
 from spotcube.io.inputs import read_counts, read_reference, read_slide
 from spotcube.io.labels import align_truth, match_labels
 from spotcube.io.notes import add_note
-from spotcube.simulate.split import drop_small_types, pair_cells, split_cells, thin_cells
+from spotcube.simulate.split import distinct_turns, drop_small_types, pair_cells, split_cells, thin_cells
 from spotcube.simulate.tissue.planes import find_field_key
 
 
@@ -97,12 +97,24 @@ class HalvesSource(BaseModel):
         return [*self.reference.files, *second, *filter(None, [self.gene_map])]
 
     def read(self) -> tuple[AnnData, AnnData]:
+        return self._halve(self._read_files())
+
+    def read_with_turns(self, most: int) -> tuple[AnnData, AnnData, list[int]]:
+        """The halves, and up to `most` turns that each give other halves."""
+        read = self._read_files()
+        halves = self._halve(read)
+        return *halves, [0] if self.generation else distinct_turns(read[0], self.seed, most, self.share)
+
+    def _read_files(self) -> list[AnnData]:
         problems = Problems()
         read = []
         for source in filter(None, [self.reference, self.generation]):
             with problems.gather():
                 read.append(source.read())
         problems.raise_any()
+        return read
+
+    def _halve(self, read: list[AnnData]) -> tuple[AnnData, AnnData]:
         gene_map = read_gene_map(self.gene_map) if self.gene_map else None
         with concerning((self.generation or self.reference).path):
             if self.generation:

@@ -10,7 +10,7 @@ from spotcube.options import CommaList, Options
 
 class ImputationParams(Options):
     panels: CommaList[Literal["random", "variable", "marker"]] = Field(["random", "variable", "marker"], min_length=1)
-    """How the reference's genes are chosen. Each is a scenario. A slide with no more than `n_genes` is one panel."""
+    """How the reference's genes are chosen. Each is a scenario. With no more than `n_genes` detected, there is one."""
     n_genes: int = Field(200, ge=25)
     """The size of a panel, held-out genes included."""
     folds: int = Field(5, ge=2)

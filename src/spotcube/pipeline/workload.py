@@ -30,7 +30,7 @@ class Slide(BaseModel):
     has_truth: bool = True
     has_coordinates: bool = True
     n_genes: int = 0
-    """Those that it shares with its reference, in a task that poses problems."""
+    """Those that have counts in both it and its reference, in a task that poses problems."""
     split: int | None = None
     """Which halving of the cells it was simulated from."""
     resembles: str | None = None

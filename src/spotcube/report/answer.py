@@ -39,7 +39,8 @@ def key_points(outcome: Outcome) -> list[str]:
     if (outcome.folder / layout.TRUST).exists():
         points += _trust(outcome.table(layout.TRUST))
     if outcome.advised_slides:
-        share = _SHARES[outcome.ranking.set_index("method").at[outcome.best_method, "share"]]
+        runs = outcome.main_rows(outcome.runs).set_index(["dataset", "method"])
+        share = _SHARES[runs.at[(outcome.advised_slides[0], outcome.best_method), "share"]]
         points.append(
             f"Its {share} are in {layout.recommended(outcome.advised_slides[0], 'tsv')} and .h5ad. "
             "To see tissue that the reference lacks, look at the residual under Maps."

@@ -14,7 +14,8 @@ from spotcube.io.datasets import stamp, stamped_settings
 from spotcube.io.notes import count_of
 from spotcube.seeds import derive_seed
 from spotcube.simulate.assay.dials import apply_dials
-from spotcube.simulate.assay.panel import choose_panel
+from spotcube.simulate.assay.options import AssayOptions
+from spotcube.simulate.assay.panel import choose_panel, set_aside
 from spotcube.simulate.assay.slides import NEEDS_COUNTS, bin_cells, image_cells
 from spotcube.simulate.assay.spots import Spots, check_discs, place_spots, subdivide
 from spotcube.simulate.cells import CellSource
@@ -81,19 +82,21 @@ def make_tissue(
     return tissue
 
 
-def assay_tissue(tissue: AnnData, options: SimulationOptions, seed: int) -> AnnData:
+def assay_tissue(tissue: AnnData, options: SimulationOptions, seed: int, panel_cells: AnnData | None = None) -> AnnData:
     """Measure a simulated tissue or a real labelled section on `options.platform`.
 
     Writes the truth, obs['region'] and obsm['spatial']. Spots also get obs['n_cells'], obs['array_row'] and
     obs['array_col'] on a lattice, and uns['spot_cells'], with one row for each cell that is in a spot.
+
+    A marker panel is chosen on `panel_cells`: other labelled cells, such as a reference. Without them it is chosen on a
+    fifth of the tissue's cells, which are then left out of the slide.
     """
     _check_assay(options, tissue.var_names)
-    planes = find_planes(tissue, options.assay.field_key)
     if options.platform != "imaging":
+        planes = find_planes(tissue, options.assay.field_key)
         return _assay_spots(tissue, [tissue], planes, _place(planes, options, seed), options, seed)
-    assay = options.assay
-    rng = np.random.default_rng(derive_seed(seed, "panel"))
-    genes = pd.Index(assay.genes).unique() if assay.genes else choose_panel(tissue, assay.panel, assay.n_genes, rng)
+    tissue, genes = _design_panel(tissue, options.assay, panel_cells, np.random.default_rng(derive_seed(seed, "panel")))
+    planes = find_planes(tissue, options.assay.field_key)
     slide = image_cells(tissue, planes, genes)
     return _finish(slide, tissue, planes.of_cell.codes, options, {}, seed)
 
@@ -157,6 +160,22 @@ def _check_assay(options: SimulationOptions, genes: pd.Index) -> None:
     with problems.gather():
         check_discs(options.assay)
     problems.raise_any()
+
+
+def _design_panel(
+    tissue: AnnData, assay: AssayOptions, panel_cells: AnnData | None, rng: np.random.Generator
+) -> tuple[AnnData, pd.Index]:
+    """The cells to image, and the genes. Markers of the imaged cells themselves would give their labels away."""
+    if assay.genes:
+        return tissue, pd.Index(assay.genes).unique()
+    if assay.panel != "marker" or assay.n_genes >= tissue.n_vars:
+        return tissue, choose_panel(tissue, assay.panel, assay.n_genes, rng)
+    if panel_cells is None:
+        aside = set_aside(tissue, rng)
+        tissue, panel_cells = tissue[~aside].copy(), tissue[aside]
+    present = panel_cells.obs[slots.CELL_TYPE].isin(tissue.obs[slots.CELL_TYPE].unique()).to_numpy()
+    shared = tissue.var_names[tissue.var_names.isin(panel_cells.var_names)]
+    return tissue, choose_panel(panel_cells[present, shared], assay.panel, assay.n_genes, rng)
 
 
 def _lay_out(source: CellSource, options: SimulationOptions, seed: int, census: pd.DataFrame | None) -> AnnData:

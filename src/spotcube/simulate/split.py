@@ -1,5 +1,6 @@
 """Keeps the cells that slides are made of apart from the cells that methods learn from."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,28 +42,21 @@ def split_cells(cells: AnnData, seed: int, turn: int = 0, share: float = 0.5) ->
 
     `share` is the part that slides are made of, if that is not to be a half.
     """
-    numbers = _numbers(cells)
-    small = numbers[numbers < 2 * MIN_CELLS]
-    _require_two_types(numbers.index.difference(small.index), f"{2 * MIN_CELLS} cells, {MIN_CELLS} for each half")
-    usable = np.flatnonzero(~_labels(cells).isin(small.index))
-    obs = cells.obs.iloc[usable]
-
-    rng = np.random.default_rng(derive_seed(seed, "split"))
-    by_donor = _splits_by_donor(obs, share, rng) if slots.SAMPLE in obs else []
-    if by_donor:
-        in_reference = _donors(obs).isin(by_donor[turn % len(by_donor)]).to_numpy()
-        donors = [
-            listing(sorted(obs[slots.SAMPLE][side].astype(str).unique())) for side in (in_reference, ~in_reference)
-        ]
-        notes = [f"Split by donor: {donors[0]} for the reference; {donors[1]} for the slides."]
-    else:
-        rng = np.random.default_rng(derive_seed(seed, "split", turn)) if turn else rng
-        in_reference = _split_within_types(obs, share, rng)
-        why = ", since no split by donor keeps every type" if slots.SAMPLE in obs else ""
-        notes = [f"Each type's cells were divided at random between the reference and the slides{why}."]
+    usable, small = _large_enough_to_halve(cells)
+    ((in_reference, note),) = _halvings(cells.obs.iloc[usable], seed, [turn], share)
+    notes = [note]
     if len(small):
         notes.append(f"Dropped for having under {MIN_CELLS} cells in a half: {_with_numbers(small)}.")
     return Halves(cells[usable[in_reference]].copy(), cells[usable[~in_reference]].copy(), notes)
+
+
+def distinct_turns(cells: AnnData, seed: int, n_turns: int, share: float = 0.5) -> list[int]:
+    """The first `n_turns` of `split_cells`, less those that repeat an earlier one, as the third does of two donors."""
+    obs = cells.obs.iloc[_large_enough_to_halve(cells)[0]]
+    first: dict[bytes, int] = {}
+    for turn, (in_reference, _) in enumerate(_halvings(obs, seed, range(n_turns), share)):
+        first.setdefault(in_reference.tobytes(), turn)
+    return list(first.values())
 
 
 def pair_cells(reference: AnnData, generation: AnnData) -> Halves:
@@ -99,6 +93,32 @@ def shared_cells(cells: AnnData, others: AnnData) -> np.ndarray:
     weights = pd.Series(np.random.default_rng(0).integers(2**40, size=len(genes)), genes)
     first, second = (data.X @ weights.reindex(data.var_names, fill_value=0).to_numpy() for data in (cells, others))
     return np.isin(first, second) & (first != 0)
+
+
+def _large_enough_to_halve(cells: AnnData) -> tuple[np.ndarray, pd.Series]:
+    """The rows of those types, and the numbers of the others."""
+    numbers = _numbers(cells)
+    small = numbers[numbers < 2 * MIN_CELLS]
+    _require_two_types(numbers.index.difference(small.index), f"{2 * MIN_CELLS} cells, {MIN_CELLS} for each half")
+    return np.flatnonzero(~_labels(cells).isin(small.index)), small
+
+
+def _halvings(obs: pd.DataFrame, seed: int, turns: Iterable[int], share: float) -> Iterator[tuple[np.ndarray, str]]:
+    """For each turn, which cells are the reference's, and a note on how they were chosen."""
+    rng = np.random.default_rng(derive_seed(seed, "split"))
+    by_donor = _splits_by_donor(obs, share, rng) if slots.SAMPLE in obs else []
+    for turn in turns:
+        if by_donor:
+            in_reference = _donors(obs).isin(by_donor[turn % len(by_donor)]).to_numpy()
+            donors = [
+                listing(sorted(obs[slots.SAMPLE][side].astype(str).unique())) for side in (in_reference, ~in_reference)
+            ]
+            yield in_reference, f"Split by donor: {donors[0]} for the reference; {donors[1]} for the slides."
+        else:
+            own_rng = np.random.default_rng(derive_seed(seed, "split", turn)) if turn else rng
+            why = ", since no split by donor keeps every type" if slots.SAMPLE in obs else ""
+            note = f"Each type's cells were divided at random between the reference and the slides{why}."
+            yield _split_within_types(obs, share, own_rng), note
 
 
 def _split_within_types(obs: pd.DataFrame, share: float, rng: Generator) -> np.ndarray:

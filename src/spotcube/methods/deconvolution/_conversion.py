@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from spotcube.io import slots
 from spotcube.io.datasets import depth
-from spotcube.methods.base import Context, Method
+from spotcube.methods.base import Context, Method, Share
 from spotcube.options import Options
 
 logger = logging.getLogger(__name__)
@@ -43,14 +43,14 @@ def library_sizes(reference: AnnData) -> pd.Series:
     return pd.Series(depth(reference)).groupby(reference.obs[slots.CELL_TYPE].astype(str).to_numpy()).mean()
 
 
-def cell_sizes(reference: AnnData, settings: ConversionSettings) -> pd.Series:
-    """How much RNA a cell of each type holds, as far as the reference can tell."""
+def cell_sizes(reference: AnnData, settings: ConversionSettings) -> tuple[pd.Series, Share]:
+    """How much RNA a cell of each type holds, as far as the reference can tell, and what dividing by that gives."""
     sizes = library_sizes(reference)
     units = settings.reference_units
     if units == "reads" or (units == "auto" and holds_reads(reference)):
         logger.warning("The reference holds reads, which say nothing of a cell's size, so these are shares of RNA.")
-        return pd.Series(1.0, sizes.index)
-    return sizes
+        return pd.Series(1.0, sizes.index), "rna"
+    return sizes, "cells"
 
 
 def rescale(shares: pd.DataFrame, factors: pd.Series) -> pd.DataFrame:
@@ -60,7 +60,7 @@ def rescale(shares: pd.DataFrame, factors: pd.Series) -> pd.DataFrame:
 
 class ToCellShares:
     def __init__(self, reference: AnnData, genes: pd.Index, settings: ConversionSettings, context: Context) -> None:
-        self.sizes = cell_sizes(reference, settings)
+        self.sizes, self.share = cell_sizes(reference, settings)
 
     def combine(self, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         (rna_shares,) = results.values()

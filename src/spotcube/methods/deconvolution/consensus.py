@@ -1,4 +1,4 @@
-"""The per-entry median of four methods, once all four speak of cells."""
+"""The per-entry median of four methods, once all four give the same kind of share."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ _GIVE_RNA_SHARES = ("rctd", "spatialdwls")
 
 class Consensus:
     def __init__(self, reference: AnnData, genes: pd.Index, settings: ConversionSettings, context: Context) -> None:
-        sizes = cell_sizes(reference, settings)
+        sizes, self.share = cell_sizes(reference, settings)
         self.factors = dict.fromkeys(_GIVE_RNA_SHARES, 1 / sizes)
         # These have divided by library size already, which is undone where library size is not a cell's size.
         self.factors |= dict.fromkeys(_GIVE_CELL_SHARES, library_sizes(reference) / sizes)

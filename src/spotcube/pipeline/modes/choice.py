@@ -38,7 +38,11 @@ _MODES = {
     "scalability": _Mode(plan_scalability, ("sc_input",), (*_REFERENCE, "scalability")),
 }
 # With one of these at fault, reading the inputs would only add mistakes that the user has not made.
-_DECIDE_READING = {"annot", "sampleID", "gene_map", "section", *_REFERENCE, "sp_metadata", "sp_counts_layer", *TASKS}
+_DECIDE_READING = {
+    *("annot", "sampleID", "gene_map", "section", "sccube", "sp_metadata", "sp_counts_layer"),
+    *_REFERENCE,
+    *TASKS,
+}
 
 
 def plan_mode(params: Params, faulty: set[str], jobs: JobList) -> Workload:

@@ -42,13 +42,13 @@ class PlannedHalves:
         return range(split.number, reps + 1, len(self.splits))
 
     def rehearse(self, simulate: Callable[[], AnnData], params: Params) -> int:
-        """Show a task's mistakes in the plan, on a slide like those to come. Returns its number of shared genes."""
+        """Show a task's mistakes in the plan, on a slide like those to come. Returns its number of usable genes."""
         if not TASKS[params.task].is_posed:
             return 0
         pair = pair_up(self.reference_cells, simulate())
         with concerning("The simulated slide"):
             first_problem(pair, "rehearsal", params, is_simulated=True)
-        return len(pair.genes)
+        return len(pair.detected_genes)
 
 
 def halves_source(params: Params, second: Path | None, annot: str, region_key: str | None) -> HalvesSource:
@@ -67,23 +67,22 @@ def halves_source(params: Params, second: Path | None, annot: str, region_key: s
 def add_halves(
     workload: Workload, source: HalvesSource, params: Params, jobs: JobList, reps: int = 1, role: str = "reference"
 ) -> PlannedHalves:
-    """With as many splits as `reps` replicates can use."""
-    reference, generation = source.read()
+    """With as many distinct splits as `reps` replicates can use."""
+    reference, generation, turns = source.read_with_turns(min(params.splits, reps))
     name, is_used = dataset_name(source.reference.path), TASKS[params.task].uses_reference
     second_name = dataset_name(source.generation.path) if source.generation else name
     shared_genes = int(generation.var_names.isin(reference.var_names).sum())
-    n_splits = 1 if source.generation else min(params.splits, reps)
-    if n_splits > 1:
-        add_note(reference, f"This is the first of {n_splits} splits, which the replicates take in turn.")
+    if len(turns) > 1:
+        add_note(reference, f"This is the first of {len(turns)} splits, which the replicates take in turn.")
     workload.summaries += [
         summarise(reference, role if is_used else "held-out cells") | {"name": name},
         summarise(generation, "cells to simulate from") | {"name": second_name, "n_shared_genes": shared_genes},
     ]
     workload.specimens[tuple(generation.var_names)] = generation
     splits = []
-    for turn in range(n_splits):
+    for number, turn in enumerate(turns, 1):
         stage = PrepareHalves(source=source.model_copy(update={"turn": turn}))
-        job = jobs.add(stage, f"{name} split {turn + 1}", files=source.files)
+        job = jobs.add(stage, f"{name} split {number}", files=source.files)
         planned = Reference(name=name, file=f"{job}/{REFERENCE}", types=cell_types(reference))
-        splits.append(Split(turn + 1, planned if is_used else NO_REFERENCE, planned.file, f"{job}/{GENERATION}"))
+        splits.append(Split(number, planned if is_used else NO_REFERENCE, planned.file, f"{job}/{GENERATION}"))
     return PlannedHalves(splits, reference if is_used else None, generation)

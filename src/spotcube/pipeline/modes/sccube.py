@@ -56,6 +56,7 @@ def plan_sccube(params: Params, jobs: JobList) -> Workload:
                 cells=split.generation_file,
                 model=model,
                 section=section,
+                panel_cells=split.reference_file if options.assay.panel == "marker" else None,
                 slides={names[scenario]: assay for scenario, assay in scenarios.items()},
                 seed=derive_seed(params.seed, "sccube", replicate),
             )

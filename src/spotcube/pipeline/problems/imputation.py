@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.random import Generator
 
 from spotcube.errors import UserError
 from spotcube.expression import log_normalise
@@ -11,13 +12,13 @@ from spotcube.io.notes import add_note
 from spotcube.pipeline.problems.base import Specimen, Version, spread_fields
 from spotcube.pipeline.task_params import ImputationParams
 from spotcube.seeds import derive_seed
-from spotcube.simulate.assay.options import Panel
 from spotcube.simulate.assay.panel import choose_panel
 
 WHOLE_PANEL = "all"
 
 
 def versions(options: ImputationParams, n_genes: int) -> list[Version]:
+    """`n_genes` have counts in both the slide and the reference."""
     panels = dict.fromkeys(options.panels) if n_genes > options.n_genes else [WHOLE_PANEL]
     folds = range(options.scored_folds)
     return [Version(scenario=f"{panel}_genes", fold=fold, n_folds=len(folds)) for panel in panels for fold in folds]
@@ -27,12 +28,12 @@ def pose(specimen: Specimen, options: ImputationParams, version: Version) -> Ann
     slide, reference, genes = specimen.slide, specimen.reference, specimen.shared_genes
     assert reference is not None
     detected = (reference[:, genes].X.getnnz(axis=0) > 0) & (slide[:, genes].X.getnnz(axis=0) > 0)
-    rng = np.random.default_rng(derive_seed(specimen.seed, version.scenario))
-    kind: Panel = next((panel for panel in options.panels if version.scenario == f"{panel}_genes"), "all")
+    if detected.sum() < 2 * options.folds:
+        raise UserError(f"only {detected.sum()} shared genes have counts, too few for {options.folds} folds.")
     # As in a real experiment, the panel is designed on the single cells.
-    panel = choose_panel(reference[:, genes[detected]], kind, options.n_genes, rng)
+    panel, rng = _own_panel(reference[:, genes[detected]], options, version.scenario, specimen.seed)
     if len(panel) < 2 * options.folds:
-        raise UserError(f"only {len(panel)} shared genes have counts, too few for {options.folds} folds.")
+        raise UserError(f"a panel of {len(panel)} genes is too small for {options.folds} folds.")
     held_out = rng.permutation(len(panel)) % options.folds == version.fold
     problem = AnnData(
         slide[:, panel[~held_out]].X.copy(),
@@ -46,3 +47,18 @@ def pose(specimen: Specimen, options: ImputationParams, version: Version) -> Ann
         problem.obsm[slots.SPATIAL] = slide.obsm[slots.SPATIAL]
     add_note(problem, f"Methods see {problem.n_vars} genes, and predict {held_out.sum()}.")
     return problem
+
+
+def _own_panel(cells: AnnData, options: ImputationParams, scenario: str, seed: int) -> tuple[pd.Index, Generator]:
+    """A scenario's genes, and its random stream. A panel that equals an earlier one is cut until it does not."""
+    earlier: list[pd.Index] = []
+    for kind in dict.fromkeys(options.panels) if scenario != f"{WHOLE_PANEL}_genes" else ():
+        for size in range(min(options.n_genes, cells.n_vars), 0, -1):
+            rng = np.random.default_rng(derive_seed(seed, f"{kind}_genes"))
+            panel = choose_panel(cells, kind, size, rng)
+            if not any(panel.equals(other) for other in earlier):
+                break
+        if scenario == f"{kind}_genes":
+            return panel, rng
+        earlier.append(panel)
+    return cells.var_names, np.random.default_rng(derive_seed(seed, scenario))

@@ -60,6 +60,7 @@ class _Fit:
         started = cpu_seconds()
         with recording(self.outcome):
             self.model = fit()
+            self.outcome.share = self.model.share
         self.seconds = cpu_seconds() - started
 
 

@@ -62,6 +62,7 @@ class Report(Stage):
 
     def run(self, place: Place) -> None:
         with publishing(self.outdir, last=layout.REPORT) as folder:
+            self._settle_shares(place)
             runs = self._gather_results(place, folder)
             write_table(runs, folder / layout.RUNS)
             if self.scores:
@@ -81,6 +82,13 @@ class Report(Stage):
             for method, messages in failures
         ]
         write_text(place.output / CLOSING, "\n".join([*lines, finding, f"Report: {self.outdir / layout.REPORT}"]))
+
+    def _settle_shares(self, place: Place) -> None:
+        """Label each entrant with what it gave on the main references, which may not be what it declares."""
+        for entrant in self.entrants:
+            jobs = [each for results in self.results if results.is_main for each in results.jobs[entrant.name].items()]
+            if given := {read_record(place.inputs / job, dataset).share for dataset, job in jobs} - {None}:
+                entrant.share = given.pop() if len(given) == 1 else "mixed"
 
     def _gather_results(self, place: Place, folder: Path) -> pd.DataFrame:
         rows = []
@@ -104,7 +112,7 @@ class Report(Stage):
                             "version": record.version,
                             "settings": json.dumps(results.settings[entrant.name]),
                             **record.model_dump(include={"cpu_seconds", "peak_mb"}),
-                            **entrant.model_dump(include={"share"}, exclude_none=True),
+                            **({"share": record.share or entrant.share} if entrant.share else {}),
                             "reference": results.reference.name,
                         }
                     )

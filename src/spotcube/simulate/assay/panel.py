@@ -7,13 +7,16 @@ from numpy.random import Generator
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from spotcube.errors import UserError
 from spotcube.expression import on_log_scale
 from spotcube.io import slots
 from spotcube.simulate.assay.options import Panel
+from spotcube.simulate.cells import SOURCE_CELL
 
 MOST_CELLS = 20_000
 MEAN_BINS = 20
 FEWEST_PEERS = 20
+SET_ASIDE_ONE_IN = 5
 
 
 def choose_panel(cells: AnnData, panel: Panel, n_genes: int, rng: Generator) -> pd.Index:
@@ -31,6 +34,18 @@ def choose_panel(cells: AnnData, panel: Panel, n_genes: int, rng: Generator) -> 
     else:
         ranked = _markers(values, pd.factorize(cells.obs[slots.CELL_TYPE].iloc[rows], sort=True)[0])
     return cells.var_names[np.sort(expressed[ranked[:n_genes]])]
+
+
+def set_aside(tissue: AnnData, rng: Generator) -> np.ndarray:
+    """Which cells to design a panel on: a fifth of each type's, with every copy of a real cell on the same side."""
+    ids = tissue.obs.get(SOURCE_CELL, tissue.obs_names)
+    cells = pd.Series(tissue.obs[slots.CELL_TYPE].astype(str).to_numpy(), pd.factorize(ids)[0])
+    distinct = cells[~cells.index.duplicated()].sample(frac=1, random_state=rng)
+    # From the second on, so that a type's only cell stays on the slide.
+    chosen = distinct[distinct.groupby(distinct).cumcount() % SET_ASIDE_ONE_IN == 1]
+    if chosen.empty:
+        raise UserError("assay.panel: no type has a cell to spare for choosing markers. Give assay.genes instead.")
+    return cells.index.isin(chosen.index)
 
 
 def top_markers(cells: AnnData, per_type: int) -> pd.Index:
