@@ -8,6 +8,7 @@ HAS_CONDA := $(shell command -v micromamba || command -v mamba || command -v con
 TESTED_ENVIRONMENTS := vae,tangram,seurat
 PINNED_NEXTFLOW := .tools/nextflow-25.04.4/nextflow
 TESTED_NEXTFLOWS := $(if $(HAS_MAVEN),$(PINNED_NEXTFLOW) .tools/nextflow-24.10.0/nextflow)
+CHROMIUM := $(if $(shell command -v chromium),,$(if $(shell command -v apt-get),.tools/chromium/chromium))
 NEXTFLOW ?= $(or $(shell command -v nextflow),$(if $(HAS_MAVEN),$(BIN)/nextflow))
 
 .PHONY: demo install test test-fast test-all test-cluster lint benchmark docs images pins
@@ -22,14 +23,14 @@ endif
 
 install: .venv/core.installed $(filter $(BIN)/nextflow,$(NEXTFLOW))
 
-test: .venv/dev.installed $(TESTED_NEXTFLOWS)
+test: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM)
 	$(if $(HAS_CONDA),$(BIN)/spotcube install $(TESTED_ENVIRONMENTS))
 	$(PYTEST) -m 'not cluster and not all_methods'
 
 test-fast: .venv/dev.installed
 	$(PYTEST) -m 'not (slow or nextflow or environment or cluster or all_methods)'
 
-test-all: .venv/dev.installed $(TESTED_NEXTFLOWS)
+test-all: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM)
 	$(BIN)/spotcube install all
 	$(PYTEST) -m 'not cluster'
 
@@ -67,6 +68,9 @@ $(BIN)/python:
 
 .tools/nextflow-%/nextflow: tools/install-nextflow
 	tools/install-nextflow $* $(@D)
+
+.tools/chromium/chromium: tools/install-chromium
+	tools/install-chromium $(@D)
 
 $(BIN)/nextflow: $(PINNED_NEXTFLOW) | $(BIN)/python
 	ln -sf ../../$< $@

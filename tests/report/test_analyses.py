@@ -1,6 +1,7 @@
 """Each analysis on a small folder of results, against an answer worked out by hand."""
 
 import json
+import re
 
 import anndata
 import numpy as np
@@ -12,7 +13,9 @@ from spotcube.io.datasets import set_truth
 from spotcube.io.results import write_proportions, write_table
 from spotcube.report import layout
 from spotcube.report.analyses import case_study, cost, null, rankings, rare_types, resolution, stability
+from spotcube.report.answer import what_intervals_cover
 from spotcube.report.outcome import Outcome
+from spotcube.report.scores import scenario_section
 from spotcube.scoring.deconvolution import SCORECARD, score
 from spotcube.scoring.overall import Criterion, combined_score, overall_order
 from spotcube.scoring.ranking import rank_methods, rank_score
@@ -84,6 +87,21 @@ def test_silver_ranks_medians_and_gold_ranks_means(tmp_path, kind, best):
     found = {"silver": rankings.analyse_silver(outcome), "gold": rankings.analyse_gold(outcome)}
     assert by_method(found.pop(kind), "rank_sum_RMSE")[best] == 1
     assert list(found.values()) == [None]
+
+
+@pytest.mark.parametrize(("kind", "average", "error"), [("silver", "median", 0.1), ("gold", "mean", 0.2)])
+def test_the_report_names_and_draws_the_average_that_is_ranked(tmp_path, kind, average, error):
+    slides = {
+        f"slide{number}": {"truth": shares(1), "kind": kind, "results": {"erratic": shares(1 - own)}}
+        for number, own in enumerate([0.1] * 5 + [0.7])
+    }
+    outcome = outcome_of(tmp_path, slides)
+    write_table(outcome.metrics[["scenario", "method"]].assign(task=""), tmp_path / layout.SCENARIOS)
+    picture, table = scenario_section(outcome).blocks
+    assert re.findall("mean|median", f"{picture.caption} {table.title}".lower()) == [average] * 2
+    (line,) = (line for line in picture.figure.axes[0].lines if line.get_marker() == "|")
+    assert line.get_xdata() == pytest.approx([error])
+    assert bool(re.search("split|simulat", what_intervals_cover(outcome))) == (kind == "silver")
 
 
 def test_the_null_is_that_of_a_uniform_share(tmp_path):

@@ -1,42 +1,19 @@
 """The report and the workbook, as their readers open them."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
 import zipfile
 from html import unescape
 
+import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.support import require, run_in_process, save, toy_pair
+from tests.support import ROOT, require, run_in_process, save, toy_pair
+
+pytestmark = pytest.mark.slow
 
 LABELS = ("<script>alert(1)</script>", "=1+1", "</script><img src=x onerror=alert(1)>", "{=A1}")
-
-# Works the pickers as a reader would, and leaves what it saw in the title.
-DRIVER = """<script>
-const figure = document.querySelector(".maps");
-const fills = (map) => [...map.querySelectorAll(".point")].map((point) => point.style.fill).join();
-const colours = (maps) => [...maps.querySelectorAll(".map")].map(fills);
-const choose = (select, index) => {
-  select.selectedIndex = index;
-  select.dispatchEvent(new Event("change", { bubbles: true }));
-};
-const seen = { start: colours(figure) };
-choose(figure.querySelector(".feature"), 1);
-seen.otherType = colours(figure);
-choose(figure.querySelectorAll(".side select")[1], 0);
-seen.sameMethod = colours(figure);
-seen.types = [...figure.querySelector(".feature").options].map((option) => option.textContent);
-document.querySelectorAll("details").forEach((fold) => (fold.open = true));
-setTimeout(() => {
-  seen.undrawn = [...document.querySelectorAll(".maps")].flatMap(colours).filter((fills) => !fills).length;
-  seen.fetched = performance.getEntriesByType("resource").map((entry) => entry.name);
-  seen.images = document.querySelectorAll("img[onerror]").length;
-  document.title = JSON.stringify(seen);
-}, 1000);
-</script>"""
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +23,6 @@ def results(tmp_path_factory):
     return run_in_process(folder, mode="recommend", methods="nnls,music,dirichlet", **files)
 
 
-@pytest.mark.slow
 def test_the_workbook_holds_labels_as_text(results):
     with zipfile.ZipFile(results / "tables.xlsx") as book:
         sheets = [book.read(name).decode() for name in book.namelist() if name.startswith("xl/worksheets/sheet")]
@@ -56,25 +32,63 @@ def test_the_workbook_holds_labels_as_text(results):
     assert texts >= set(LABELS)
 
 
-@pytest.mark.all_methods
-def test_the_report_works_offline_and_keeps_labels_as_text(results, tmp_path):
-    require(browser := shutil.which("chromium"), "chromium")
-    page = tmp_path / "report.html"
-    page.write_text((results / "report.html").read_text().removesuffix("</html>") + DRIVER)
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-sync"]
-    flags += [
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    flags += ["--enable-logging=stderr", "--virtual-time-budget=5000", "--window-size=1366,768", "--dump-dom"]
-    done = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=300, check=True)
+@pytest.fixture(scope="module")
+def browser():
+    require(path := shutil.which("chromium") or shutil.which(ROOT / ".tools/chromium/chromium"), "chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
-    assert [line for line in done.stderr.splitlines() if ":CONSOLE" in line] == []
-    seen = json.loads(unescape(re.search("<title>(.*?)</title>", done.stdout)[1]))
-    assert sorted(seen["types"]) == sorted(LABELS)
-    assert seen["start"][0] != seen["start"][1]
-    assert seen["otherType"][0] != seen["start"][0]
-    assert seen["sameMethod"] == [seen["otherType"][0]] * 2
-    assert (seen["undrawn"], seen["fetched"], seen["images"]) == (0, [], 0)
+
+@pytest.fixture
+def page(browser, results):
+    """The report, offline. It may log nothing, raise nothing and fetch nothing."""
+    with browser.new_context(offline=True, viewport={"width": 1366, "height": 768}) as context:
+        page, complaints = context.new_page(), []
+        page.set_default_timeout(120_000)
+        for event in ("console", "pageerror"):
+            page.on(event, lambda what: complaints.append(what))
+        page.on("request", lambda request: request.url.startswith("http") and complaints.append(request))
+        page.goto((results / "report.html").as_uri())
+        yield page
+        assert complaints == []
+
+
+def colours(figure):
+    """Of the spots in each of its maps."""
+    fills = "(map) => [...map.querySelectorAll('.point')].map((point) => point.style.fill)"
+    return figure.locator(".map").evaluate_all(f"(maps) => maps.map({fills})")
+
+
+def test_the_pickers_change_the_maps_and_labels_stay_text(page):
+    figure = page.locator(".maps").first
+    assert sorted(figure.locator(".feature option").all_text_contents()) == sorted(LABELS)
+    start = colours(figure)
+    assert start[0] != start[1]
+    figure.locator(".feature").select_option(index=1)
+    other_type = colours(figure)[0]
+    assert other_type != start[0]
+    figure.locator(".side select").last.select_option(index=0)
+    assert colours(figure) == [other_type] * 2
+
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+    page.wait_for_function("[...document.querySelectorAll('.map')].every((map) => map.querySelector('.point'))")
+    assert page.locator("img[onerror]").count() == 0
+
+
+def test_after_back_the_maps_show_what_the_pickers_name(page):
+    figure = page.locator(".maps").first
+    figure.locator(".feature").select_option(index=2)
+    figure.locator(".side select").last.select_option(index=2)
+    page.goto("about:blank")
+    page.go_back()
+    page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))")
+    shown = colours(figure)
+    figure.locator(".feature").dispatch_event("change")
+    assert colours(figure) == shown
+
+
+def test_maps_have_the_first_row_of_the_image_at_the_top(page):
+    centre = "(point) => { const box = point.getBoundingClientRect(); return [box.x, box.y]; }"
+    drawn = page.locator(".map").first.locator(".point").evaluate_all(f"(points) => points.map({centre})")
+    for on_screen, in_image in zip(np.transpose(drawn), toy_pair(LABELS)[1].obsm["spatial"].T, strict=True):
+        assert np.corrcoef(on_screen, in_image)[0, 1] > 0.999

@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 from scipy import sparse
 
 from spotcube.report import maps
-from spotcube.report.style import type_colours
+from spotcube.report.style import save_figure, type_colours
 
 LABELS = ["$x^$", "<b>", "_hidden"]
 
@@ -33,7 +33,7 @@ def test_cells_have_their_legends_colour_and_labels_stay_text(spots, tmp_path):
     }
     drawn = [to_hex(colour) for colour in figure.axes[0].collections[0].get_facecolor()]
     assert drawn == [key[label] for label in spots.obs.celltype]
-    maps.save_figure(figure, tmp_path / "types.png")
+    save_figure(figure, tmp_path / "types.png")
     assert (tmp_path / "types.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -49,3 +49,9 @@ def test_a_wedges_area_is_its_share_and_spots_are_joined_by_id(spots):
     areas = np.array([abs(x[:-1] @ y[1:] - x[1:] @ y[:-1]) for x, y in (wedge.T for wedge in wedges)])
     assert [wedge[0, 0] for wedge in wedges] == [0, 0, 10]
     np.testing.assert_allclose(areas / areas[-1], [0.25, 0.75, 1], atol=0.01)
+
+
+def test_the_first_row_of_the_image_is_at_the_top(spots):
+    axes = maps.plot_composition(spots, pd.DataFrame({"a": 1.0}, spots.obs_names)).axes[0]
+    first, later = axes.transData.transform([(0, 0), (1, 1)])
+    assert list(np.sign(later - first)) == [1, -1]

@@ -54,7 +54,12 @@ def _certainty(outcome: Outcome, best: str) -> str:
         return f"With under {FEWEST_SLIDES} slides there is no interval, and the order may be chance."
     if row["cannot_tell_from"]:
         return f"{best} cannot be told apart from {row['cannot_tell_from']}."
-    return f"{best} can be told apart from every other method, beyond simulation noise."
+    noise = "the differences between fields" if _is_all_gold(outcome) else "simulation noise"
+    return f"{best} can be told apart from every other method, beyond {noise}."
+
+
+def _is_all_gold(outcome: Outcome) -> bool:
+    return set(outcome.metrics["scenario"]) <= outcome.gold_scenarios
 
 
 def _trust(table: pd.DataFrame) -> list[str]:
@@ -68,6 +73,11 @@ def _trust(table: pd.DataFrame) -> list[str]:
 def what_intervals_cover(outcome: Outcome) -> str:
     if outcome.metrics["dataset"].nunique() < FEWEST_SLIDES:
         return f"There is no interval with under {FEWEST_SLIDES} slides."
+    if _is_all_gold(outcome):
+        return (
+            "The 95% interval comes from drawing whole fields again, the same for all methods. It covers the "
+            "differences between these fields, not those between tissues or references."
+        )
     n_splits = outcome.splits[outcome.metrics["dataset"]].nunique()
     splits = f"over {n_splits} splits of the cells"
     if n_splits < _FEWEST_SPLITS:

@@ -5,9 +5,10 @@ from anndata import AnnData
 
 from spotcube.io.datasets import truth_table
 from spotcube.report.analyses import case_study, null, rare_types, stability
-from spotcube.report.blocks import Block, Maps
+from spotcube.report.blocks import Block
 from spotcube.report.findings import write_findings as write_findings
-from spotcube.report.picker import TRUTH, positions_of
+from spotcube.report.map_places import places_of
+from spotcube.report.map_values import TRUTH, Maps
 
 ANALYSES = (
     null.analyse,
@@ -24,4 +25,4 @@ def slide_pictures(slide: AnnData, results: dict[str, pd.DataFrame]) -> list[Blo
     abundance = pd.concat([table.mean() for table in tables.values()], axis=1).iloc[:, 0]
     types = list(abundance.sort_values(ascending=False, kind="stable").index)
     caption = "A type's share of each spot; grey spots have no estimate."
-    return [Maps(positions_of(slide), tables, "cell type", types, "unit", caption)]
+    return [Maps(places_of(slide), tables, "cell type", types, "share", caption)]

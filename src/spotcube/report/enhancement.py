@@ -4,8 +4,9 @@ import pandas as pd
 from anndata import AnnData
 
 from spotcube.io import slots
-from spotcube.report.blocks import Block, Maps
-from spotcube.report.picker import TRUTH
+from spotcube.report.blocks import Block
+from spotcube.report.map_places import places_of
+from spotcube.report.map_values import TRUTH, Maps
 from spotcube.scoring.enhancement import part, truth
 
 ANALYSES = ()
@@ -15,12 +16,12 @@ _MOST_GENES = 40
 
 def slide_pictures(slide: AnnData, results: dict[str, pd.DataFrame]) -> list[Block]:
     tables = {TRUTH: truth(slide), **results}
-    positions = slide.uns[slots.SUBSPOTS][["x", "y"]].set_axis(tables[TRUTH].index)
+    places = places_of(slide, slide.uns[slots.SUBSPOTS].set_axis(tables[TRUTH].index))
     genes = {source: part(table, slots.GENE_PREFIX) for source, table in tables.items()}
     shares = {source: own for source, table in tables.items() if not (own := part(table, slots.TYPE_PREFIX)).empty}
     markers = list(genes[TRUTH].var().nlargest(_MOST_GENES).index)
     types = list(shares[TRUTH].mean().sort_values(ascending=False, kind="stable").index)
     return [
-        Maps(positions, genes, "gene", markers, "own", "The most variable markers. Grey subspots hold no cell."),
-        Maps(positions, shares, "cell type", types, "unit", "A type's share, by the methods that estimate it."),
+        Maps(places, genes, "gene", markers, "own", "The most variable markers. Grey subspots hold no cell."),
+        Maps(places, shares, "cell type", types, "share", "A type's share, by the methods that estimate it."),
     ]

@@ -3,8 +3,9 @@
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.report.blocks import Block, Maps
-from spotcube.report.picker import TRUTH, positions_of
+from spotcube.report.blocks import Block
+from spotcube.report.map_places import places_of
+from spotcube.report.map_values import TRUTH, Maps
 from spotcube.scoring.imputation import truth
 
 ANALYSES = ()
@@ -14,4 +15,4 @@ def slide_pictures(slide: AnnData, results: dict[str, pd.DataFrame]) -> list[Blo
     true = truth(slide)
     genes = list(true.var().sort_values(ascending=False, kind="stable").index)
     caption = "Held-out genes, the most variable first. Each map has its own scale, as the scores ignore scale."
-    return [Maps(positions_of(slide), {TRUTH: true, **results}, "gene", genes, "own", caption)]
+    return [Maps(places_of(slide), {TRUTH: true, **results}, "gene", genes, "own", caption)]

@@ -8,8 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types
-from spotcube.report.blocks import Block, Folded, Maps, Picture, Table
-from spotcube.report.picker import TRUTH, positions_of
+from spotcube.report.blocks import Block, Folded, Picture, Table
+from spotcube.report.map_places import places_of
+from spotcube.report.map_values import TRUTH, Maps
 from spotcube.report.style import figure_style
 from spotcube.scoring.interactions import is_planted
 
@@ -60,4 +61,4 @@ def _cell_maps(slide: AnnData, calls: pd.DataFrame, source: str) -> Maps:
         counts = pd.DataFrame(slide.X[:, slide.var_names.get_indexer(calls[gene])].toarray(), slide.obs_names, names)
         tables[f"the {gene} in {party}s"] = np.log1p(counts).where(labels[:, None] == calls[party].to_numpy())
     caption = f"Where the interactions of {source} lie; cells of other types are grey."
-    return Maps(positions_of(slide), tables, "interaction", names, "own", caption)
+    return Maps(places_of(slide), tables, "interaction", names, "own", caption)

@@ -20,13 +20,13 @@ function drawMap(panel, data, source, feature) {
   const top = data.tops[source];
   const ends = data.scale === "own" ? { tickvals: [0, 1], ticktext: ["low", "high"] } : {};
   const marker =
-    data.scale === "labels"
+    data.scale === "domains"
       ? { color: known.map((point) => data.palette[levels[point]]) }
       : { color: known.map((point) => (levels[point] / data.levels) * top), colorscale: "Viridis", cmin: 0, cmax: top, colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, ...ends } };
   Plotly.react(
     panel,
-    [trace(unknown, { color: data.neutral }), trace(known, marker, data.scale === "unit")],
-    { showlegend: false, uirevision: 1, margin: { l: 5, r: 5, t: 5, b: 5 }, xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x" } },
+    [trace(unknown, { color: data.neutral }), trace(known, marker, ["share", "fixed"].includes(data.scale))],
+    { showlegend: false, uirevision: 1, margin: { l: 5, r: 5, t: 5, b: 5 }, xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x", autorange: "reversed" } },
     { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] },
   );
 }

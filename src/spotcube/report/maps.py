@@ -1,15 +1,16 @@
 """Pictures of tissues and slides. Each function returns a Figure; 3D data get a panel per slice."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, PolyCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import ListedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import sparse
@@ -18,9 +19,9 @@ from scipy.spatial import KDTree
 from spotcube.errors import UserError, suggest
 from spotcube.expression import holds_counts
 from spotcube.io import slots
-from spotcube.io.atomic import atomic_path
 from spotcube.io.datasets import stamped_settings, truth_table
-from spotcube.report.style import NEUTRAL, SEQUENTIAL, figure_style, type_colours
+from spotcube.report.map_values import Maps, on_scale
+from spotcube.report.style import NEUTRAL, PALETTE, SEQUENTIAL, figure_style, type_colours
 from spotcube.simulate.tissue.fields import BACKGROUND
 from spotcube.simulate.tissue.planes import slice_axes, slice_masks
 
@@ -31,6 +32,39 @@ MOST_PIES = 5_000
 MOST_POINTS_IN_3D = 40_000
 MOST_SMOOTH_DOTS = 3_000  # beyond it, smooth edges only blur the colours and swell the file
 PIE_CORNERS = 24
+_MOST_STILL_COLUMNS = 6
+_STILL_INCHES = 1.3
+# The area that the dots of one still panel cover together, in square points.
+_INK = 7000
+
+
+def draw_maps(maps: Maps) -> Figure:
+    """A row of panels per source and a column per feature; or, with one feature, the sources side by side."""
+    features, (x, y) = maps.features, maps.places.points.T
+    is_labels, is_single = maps.scale == "domains", len(features) == 1
+    colours = (ListedColormap(PALETTE) if is_labels else colormaps[SEQUENTIAL]).with_extremes(bad=NEUTRAL)
+    across = min(len(maps.tables), _MOST_STILL_COLUMNS) if is_single else len(features)
+    down = -(-len(maps.tables) * len(features) // across)
+    with figure_style():
+        figure = Figure((_STILL_INCHES * across + 1.6, (_STILL_INCHES + 0.2 * is_single) * down + 0.4))
+        panels = iter(grid := figure.subplots(down, across, squeeze=False).ravel())
+        for row, source in enumerate(maps.tables):
+            for column, (feature, values) in enumerate(on_scale(maps, source)[features].items()):
+                axes = next(panels)
+                dots = axes.scatter(x, y, min(_INK / len(x), 150), values, cmap=colours, plotnonfinite=True)
+                dots.set(clim=(-0.5, len(PALETTE) - 0.5) if is_labels else (0, 1), linewidth=0, rasterized=True)
+                if is_single or not row:
+                    axes.set_title(textwrap.fill(source if is_single else str(feature), 19), size=8)
+                if not is_single and not column:
+                    axes.set_ylabel(source, rotation=0, ha="right", va="center")
+        for axes in grid:
+            axes.set(xticks=[], yticks=[], aspect="equal", frame_on=False)
+            axes.invert_yaxis()
+        if not is_labels:
+            bar = figure.colorbar(dots, ax=grid, shrink=min(1, 2 / down), fraction=0.02)
+            if maps.scale == "own":
+                bar.set_ticks([0, 1], labels=["low", "high"])
+    return figure
 
 
 def plot_types(cells: AnnData, key: str = slots.CELL_TYPE, slide: AnnData | None = None) -> Figure:
@@ -103,16 +137,6 @@ def plot_tissue_3d(cells: AnnData, key: str = slots.CELL_TYPE) -> Figure:
     return figure
 
 
-def check_genes(genes: Iterable[str], known: pd.Index) -> None:
-    if unknown := [gene for gene in genes if gene not in known]:
-        raise UserError(*(f"The slide has no gene '{gene}' to plot. {suggest(gene, known)}" for gene in unknown))
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    with figure_style(), atomic_path(path) as partial:
-        figure.savefig(partial, bbox_inches="tight")
-
-
 def _paint(cells: AnnData, key: str) -> tuple[pd.Categorical, dict[str, str], np.ndarray]:
     if key not in cells.obs:
         raise UserError(f"There is no column '{key}' to colour by. {suggest(key, cells.obs.columns)}")
@@ -161,6 +185,7 @@ def _frame(axes: Axes, points: np.ndarray, diameter: float) -> None:
     axes.update_datalim([points.min(axis=0) - diameter / 2, points.max(axis=0) + diameter / 2])
     axes.margins(0.01)
     axes.autoscale_view()
+    axes.yaxis.set_inverted(True)
 
 
 def _discs(axes: Axes, points: np.ndarray, diameter: float, **style: object) -> EllipseCollection:
@@ -199,3 +224,8 @@ def _legend(figure: Figure, colours: Mapping[str, str], present: Iterable[str]) 
     # Set afterwards, since matplotlib drops a label that starts with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def check_genes(genes: Iterable[str], known: pd.Index) -> None:
+    if unknown := [gene for gene in genes if gene not in known]:
+        raise UserError(*(f"The slide has no gene '{gene}' to plot. {suggest(gene, known)}" for gene in unknown))

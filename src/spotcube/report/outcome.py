@@ -66,6 +66,11 @@ class Outcome:
         return self.slides.reindex(columns=["split"])["split"]
 
     @property
+    def gold_scenarios(self) -> set[str]:
+        """Those whose slides are fields of real tissue. They are scored by their mean, and others by their median."""
+        return {slide["scenario"] for slide in self.run["slides"] if slide.get("kind") == "gold"}
+
+    @property
     def advised_slides(self) -> list[str]:
         """The real slides that others were simulated to resemble."""
         return list(dict.fromkeys(filter(None, (slide.get("resembles") for slide in self.run["slides"]))))

@@ -14,11 +14,11 @@ from spotcube.io.atomic import write_text
 from spotcube.report import layout, scores, sections
 from spotcube.report.analyses.overview import analysis_sections
 from spotcube.report.answer import answer, key_points, warnings
-from spotcube.report.blocks import Block, Folded, Maps, Picture, Section
-from spotcube.report.maps import save_figure
+from spotcube.report.blocks import Block, Folded, Picture, Section
+from spotcube.report.map_values import Maps
 from spotcube.report.outcome import Outcome
 from spotcube.report.picker import packed
-from spotcube.report.style import figure_style
+from spotcube.report.style import figure_style, save_figure
 from spotcube.report.trust import trust_section
 from spotcube.report.workbook import write_workbook
 

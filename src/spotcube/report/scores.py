@@ -47,13 +47,14 @@ def scenario_section(outcome: Outcome) -> Section | None:
     if not outcome.is_scored:
         return None
     figure = _scenario_figure(outcome)
-    caption = "A dot for each slide, and a line at the median."
+    is_gold = outcome.metrics["scenario"].isin(outcome.gold_scenarios)
+    average = "mean" if is_gold.all() else "median (a gold standard's mean)" if is_gold.any() else "median"
+    caption = f"A dot for each slide, and a line at the {average}."
     if outcome.metrics["scenario"].nunique() > _MOST_SCENARIOS_DRAWN:
         caption += f" The first {_MOST_SCENARIOS_DRAWN} scenarios are drawn; the table has all."
-    medians = outcome.table(layout.SCENARIOS).drop(columns="task")
-    return Section(
-        "Scores by scenario", [Picture(figure, caption, "scores"), Folded("Medians and ranks", [Table(medians)])]
-    )
+    table = outcome.table(layout.SCENARIOS).drop(columns="task")
+    numbers = Folded(f"The {average} and the rank in each scenario", [Table(table)])
+    return Section("Scores by scenario", [Picture(figure, caption, "scores"), numbers])
 
 
 def _scenario_figure(outcome: Outcome) -> Figure:
@@ -66,7 +67,9 @@ def _scenario_figure(outcome: Outcome) -> Figure:
         for panels, (scenario, scores) in zip(rows, scenarios, strict=True):
             panels[0].set_title(str(scenario), loc="left")
             for axes, name in zip(panels, card.headline, strict=True):
-                draw_dots(axes, outcome, scores, name, methods)
+                draw_dots(
+                    axes, outcome, scores, name, methods, "mean" if scenario in outcome.gold_scenarios else "median"
+                )
         for axes, name in zip(rows[-1], card.headline, strict=True):
             axes.set_xlabel(f"{name} ({card[name].direction})")
     return figure

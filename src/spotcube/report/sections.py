@@ -7,13 +7,16 @@ import pandas as pd
 
 from spotcube.io.results import read_proportions
 from spotcube.report import layout
-from spotcube.report.blocks import Block, Folded, Items, Maps, Picture, Section, Table, Text
+from spotcube.report.blocks import Block, Folded, Items, Picture, Section, Table, Text
 from spotcube.report.fidelity import fidelity_figure, fidelity_table
 from spotcube.report.likeness import likeness_blocks
+from spotcube.report.map_places import Places, places_of
+from spotcube.report.map_values import Maps
+from spotcube.report.maps import draw_maps
 from spotcube.report.outcome import Outcome
-from spotcube.report.picker import positions_of, still_figure
 
 _MOST_SLIDES_DRAWN = 12
+_MOST_FEATURES_SIDE_BY_SIDE = 6
 # A fixed scale, so that a slide with nothing amiss stays dark.
 _BRIGHT_RESIDUAL = 10
 
@@ -24,9 +27,11 @@ def maps_section(outcome: Outcome) -> Section | None:
     for name in firsts[:_MOST_SLIDES_DRAWN]:
         if results := outcome.results(name):
             slide = outcome.slide(name)
+            # Maps open on the first method, which should be no control.
+            results = dict(sorted(results.items(), key=lambda each: each[0] not in outcome.real_methods))
             own = [
                 *outcome.pictures.slide_pictures(slide, results),
-                *_diagnostic_maps(outcome, name, positions_of(slide)),
+                *_diagnostic_maps(outcome, name, places_of(slide)),
             ]
             if not outcome.slides.at[name, "has_coordinates"]:
                 own.append(Text("The slide has no coordinates, so its spots are laid out in the file's order."))
@@ -38,7 +43,7 @@ def maps_section(outcome: Outcome) -> Section | None:
     return Section("Maps", blocks) if blocks else None
 
 
-def _diagnostic_maps(outcome: Outcome, name: str, positions: pd.DataFrame) -> list[Block]:
+def _diagnostic_maps(outcome: Outcome, name: str, places: Places) -> list[Block]:
     if not (path := outcome.folder / layout.diagnostics(name)).exists():
         return []
     table = read_proportions(path).dropna(axis=1, how="all")
@@ -48,14 +53,15 @@ def _diagnostic_maps(outcome: Outcome, name: str, positions: pd.DataFrame) -> li
         "the same types, averaged over pairs."
     )
     tables = {column: table[[column]].set_axis([""], axis=1) for column in table}
-    return [Maps(positions, tables, "", [""], "unit", caption, {"residual": _BRIGHT_RESIDUAL})]
+    return [Maps(places, tables, "", [""], "fixed", caption, {"residual": _BRIGHT_RESIDUAL})]
 
 
 def _with_still_figure(blocks: list[Block]) -> list[Block]:
     """With one figure of all methods, to be saved as SVG."""
     first, *rest = blocks
     if isinstance(first, Maps):
-        return [first, Folded("All side by side", [Picture(still_figure(first), first.caption, "maps")]), *rest]
+        figure = draw_maps(replace(first, features=first.features[:_MOST_FEATURES_SIDE_BY_SIDE]))
+        return [first, Folded("Methods side by side", [Picture(figure, first.caption, "maps")]), *rest]
     return [replace(first, name="maps") if isinstance(first, Picture) else first, *rest]
 
 

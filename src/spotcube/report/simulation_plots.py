@@ -9,6 +9,7 @@ from anndata import AnnData
 from spotcube.io import slots
 from spotcube.io.datasets import stamped_settings
 from spotcube.report import maps
+from spotcube.report.style import save_figure
 from spotcube.simulate.assay.panel import choose_panel
 from spotcube.simulate.assay.slides import cell_positions
 from spotcube.simulate.tissue.planes import find_planes, regions_of
@@ -44,4 +45,4 @@ def write_simulation_plots(
     if cells.obsm[slots.SPATIAL].shape[1] == 3:
         figures["tissue_3d"] = maps.plot_tissue_3d(cells)
     for name, figure in figures.items():
-        maps.save_figure(figure, folder / f"{name}.png")
+        save_figure(figure, folder / f"{name}.png")

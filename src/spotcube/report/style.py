@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
+
+from spotcube.io.atomic import atomic_path
 
 SEQUENTIAL = "viridis"
 NEUTRAL = "#d9d9d9"
@@ -46,3 +50,8 @@ def figure_style() -> AbstractContextManager[None]:
     matplotlib writes the ticks of a log axis as mathtext, so give such an axis a plain formatter.
     """
     return matplotlib.rc_context(_SETTINGS)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with figure_style(), atomic_path(path) as partial:
+        figure.savefig(partial, bbox_inches="tight")

@@ -57,14 +57,16 @@ def complete(details: pd.DataFrame, column: str, how: str, methods: list[str]) -
     )
 
 
-def draw_dots(axes: Axes, outcome: Outcome, values: pd.DataFrame, column: str, methods: list[str]) -> None:
-    """A row for each method: a dot for each of its values, and a line at their median."""
+def draw_dots(
+    axes: Axes, outcome: Outcome, values: pd.DataFrame, column: str, methods: list[str], average: str = "median"
+) -> None:
+    """A row for each method: a dot for each of its values, and a line at their mean or median."""
     colours = type_colours(outcome.methods)
     for place, method in enumerate(methods):
         own = values.loc[values["method"] == method, column].dropna()
         axes.plot(own, np.full(len(own), place), "o", color=colours[method], alpha=0.7, ms=4.5)
         if len(own):
-            axes.plot(own.median(), place, "|", color="black", ms=11)
+            axes.plot(own.agg(average), place, "|", color="black", ms=11)
     axes.set_yticks(range(len(methods)), methods)
     axes.set_ylim(len(methods) - 0.5, -0.5)
     axes.grid(axis="y", color="#eeeeee")

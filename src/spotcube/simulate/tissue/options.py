@@ -85,7 +85,7 @@ class Oval(Options):
     axes: Axes
     """The semi-axes a and b."""
     angle: float = 0.0
-    """Degrees from the x axis to a, anticlockwise."""
+    """Degrees from the x axis to a, towards the y axis."""
 
 
 # For each shape: the sets of names that define it, and the names that it may also have.
@@ -109,7 +109,7 @@ class Layer(Filling):
     axes: Axes | None = None
     """An oval's semi-axes a and b."""
     angle: float = 0.0
-    """Degrees from the x axis to an oval's a, anticlockwise."""
+    """Degrees from the x axis to an oval's a, towards the y axis."""
     parts: Annotated[list[Oval], Field(min_length=1)] | None = None
     """The ovals of an irregular shape."""
     start: Point | None = None
