@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from spotcube.errors import UserError, suggest
@@ -42,6 +43,15 @@ class Options(BaseModel):
             raise UserError(*(_explain(cls, detail, prefix) for detail in error.errors())) from None
 
 
+def limits_of(field: FieldInfo) -> str:
+    """The largest value, and for a list the most values, as sentences."""
+    # A list's items have their own limit.
+    items = [extra for item in get_args(field.annotation) for extra in get_args(item) if isinstance(extra, FieldInfo)]
+    rules = [rule for each in (field, *items) for rule in each.metadata]
+    largest = [f" {'Each at' if items else 'At'} most {rule.le:,}." for rule in rules if getattr(rule, "le", 0) > 1]
+    return "".join(largest + [f" Up to {rule.max_length} values." for rule in rules if hasattr(rule, "max_length")])
+
+
 def _nested_options(annotation: Any) -> Iterator[type[Options]]:
     """The Options classes within a type such as `list[Shape] | None`."""
     if isinstance(annotation, type) and issubclass(annotation, Options):
@@ -72,5 +82,7 @@ def _explain(root: type[Options], detail: ErrorDetails, prefix: str) -> str:
         case "value_error":
             reason = str(detail["ctx"]["error"])
             return f"{name}: {reason}" if name else reason
+        case "less_than_equal":
+            return f"{name}: may be at most {detail['ctx']['le']:,}; got {given!r}."
         case _:
             return f"{name}: {detail['msg'][0].lower()}{detail['msg'][1:]}; got {given!r}."

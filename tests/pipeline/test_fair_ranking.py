@@ -39,7 +39,7 @@ def test_no_split_is_used_twice(tmp_path, simulated, donors, asked, distinct):
     assert f"over {asked} splits" not in (out / "report.html").read_text()
 
 
-def test_the_same_settings_are_ranked_once(tmp_path, given):
+def test_the_same_settings_are_ranked_once(tmp_path, given, no_report):
     grids = {"rctd": {"fc_cutoff_reg": "0.75,0.5,0.50"}}
     variants = {"again": {"method": "nnls"}}
     out = run_in_process(tmp_path, methods="rctd,nnls", grids=grids, variants=variants, **given)
@@ -54,13 +54,13 @@ def imputation_panels(folder, cells, n_genes):
     return [frozenset([*problem.var_names, *problem.uns["target_genes"]]) for problem in problems]
 
 
-def test_genes_without_counts_do_not_make_three_panels_of_one(tmp_path):
+def test_genes_without_counts_do_not_make_three_panels_of_one(tmp_path, no_report):
     cells = toy_cells()
     cells.X = sparse.csr_matrix(cells.X.toarray() * (np.arange(cells.n_vars) < 40))
     assert imputation_panels(tmp_path, cells, 50) == [frozenset(cells.var_names[:40])]
 
 
-def test_panels_differ_where_the_markers_are_the_variable_genes(tmp_path):
+def test_panels_differ_where_the_markers_are_the_variable_genes(tmp_path, no_report):
     cells, rng = toy_cells(genes=28), np.random.default_rng(0)
     flat = toy_cells(genes=200)
     counts = np.full(flat.shape, 50)
@@ -70,7 +70,7 @@ def test_panels_differ_where_the_markers_are_the_variable_genes(tmp_path):
     assert len(set(imputation_panels(tmp_path, flat, 28))) == 3
 
 
-def test_a_run_chooses_its_marker_panel_on_the_reference(tmp_path):
+def test_a_run_chooses_its_marker_panel_on_the_reference(tmp_path, no_report):
     reference, generation = toy_cells(cells_per_type=20), toy_cells(cells_per_type=20, seed=1)
     for cells, first in ((reference, 0), (generation, 4)):
         counts = np.random.default_rng(first).poisson(5, cells.shape)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from spotcube.cli._inputs import check_output
 from spotcube.errors import UserError
+from spotcube.limits import MOST_CELLS
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +27,11 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, arguments.model)
     if arguments.output.suffix != ".h5ad":
         raise UserError(f"--output {arguments.output}: the file is AnnData, so end its name in .h5ad.")
-    if arguments.n_cells is not None and arguments.n_cells < 1:
-        raise UserError(f"--n_cells must be 1 or more; got {arguments.n_cells}.")
+    if arguments.n_cells is not None and not 1 <= arguments.n_cells <= MOST_CELLS:
+        raise UserError(f"--n_cells must be 1 or more, and at most {MOST_CELLS:,}; got {arguments.n_cells}.")
     numbers = _read_numbers(arguments.per_type or [])
+    if sum(numbers.values()) > MOST_CELLS:
+        raise UserError(f"--per_type must sum to at most {MOST_CELLS:,}; got {sum(numbers.values()):,}.")
     if numbers and arguments.n_cells not in (None, sum(numbers.values())):
         raise UserError(f"--per_type sums to {sum(numbers.values())}, not {arguments.n_cells}. Leave out --n_cells.")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from spotcube.cli._inputs import check_output
 from spotcube.errors import Problems, concerning
-from spotcube.options import Options
+from spotcube.options import Options, limits_of
 from spotcube.simulate.assay.options import AssayOptions
 from spotcube.simulate.sccube_options import SimulationOptions
 from spotcube.simulate.tissue.options import TissueOptions
@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 flag = prefix + (field.alias or name)
                 bare: dict[str, Any] = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
                 default = f" (default: {field.default})" if field.get_default() and not field.default_factory else ""
-                text = f"{field.description}{default}".replace("%", "%%")
+                text = f"{field.description}{limits_of(field)}{default}".replace("%", "%%")
                 group.add_argument(f"--{flag}", dest=_OPTION + flag, metavar="X", help=text, **bare)
 
 
@@ -69,6 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from spotcube.io.datasets import write_dataset
     from spotcube.simulate import sccube
+    from spotcube.simulate.origins import describe_origins
 
     if arguments.section or arguments.keep_positions:
         sccube.check_real_positions(options)
@@ -84,6 +85,8 @@ def run(arguments: argparse.Namespace) -> None:
         if data is not None and (path := getattr(arguments, name)):
             write_dataset(data, path)
             logger.info("Wrote %s: %s.", path, sccube.summarise(data))
+    if origins := describe_origins(slide):
+        logger.info("%s", origins)
     if arguments.plots and tissue is not None:
         from spotcube.report.simulation_plots import write_simulation_plots
 

@@ -23,6 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.io.datasets import write_dataset
     from spotcube.io.summary import format_summary, summarise
     from spotcube.pipeline.sources import CellsSource
+    from spotcube.simulate.origins import describe_origins
     from spotcube.simulate.synthspot.slide import check_patterns, simulate_slide
 
     options = SynthspotOptions.parse(read_words(arguments.words))
@@ -38,6 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     for pattern in options.type:
         for replicate in range(1, options.reps + 1):
             path = arguments.outdir / f"{options.slide_name(pattern, replicate)}.h5ad"
-            write_dataset(simulate_slide(cells, pattern, replicate, options, arguments.seed), path)
+            slide = simulate_slide(cells, pattern, replicate, options, arguments.seed)
+            write_dataset(slide, path)
             print(path)
+            logger.info("%s", describe_origins(slide))
     logger.info("These slides hold the cells of %s, so deconvolve them with other cells.", arguments.sc_input)

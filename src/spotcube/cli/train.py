@@ -8,6 +8,7 @@ from pathlib import Path
 from spotcube.cli._inputs import add_reference_arguments, check_output
 from spotcube.environments import manager
 from spotcube.errors import concerning
+from spotcube.options import limits_of
 from spotcube.simulate.vae.options import VaeOptions
 
 logger = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gpu", action="store_true", help="train on a CUDA device")
     for name, field in VaeOptions.model_fields.items():
         default = "" if field.default is None else f" (default: {field.default})"
-        parser.add_argument(f"--{name}", help=f"{field.description}{default}")
+        parser.add_argument(f"--{name}", help=f"{field.description}{limits_of(field)}{default}")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
 from spotcube.errors import Problems, UserError, suggest
+from spotcube.limits import MOST_GRID_POINTS
 from spotcube.methods.base import Method
 from spotcube.methods.deconvolution import _conversion
 from spotcube.methods.definition import read_definition
@@ -67,6 +69,9 @@ class _Catalogue:
                     variant.args,
                     f"variants.{name}.args",
                 )
+        n_points = sum(prod(map(len, grid.values())) for grid in params.grids.values())
+        if n_points > MOST_GRID_POINTS:
+            raise UserError(f"grids: these have {n_points:,} combinations. Give at most {MOST_GRID_POINTS:,}.")
         for method, grid in params.grids.items():
             with problems.gather():
                 for name, settings in _grid_points(self._base(method, "grids").method, grid):

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from spotcube import demo
 from spotcube.errors import Problems
+from spotcube.limits import MOST_RUNS, MOST_SPLITS
 from spotcube.option_types import AbsolutePath, File, Files, Text, Unset
 from spotcube.options import CommaList, FileName, Options
 from spotcube.pipeline.analysis_params import ExpectedParams
@@ -80,7 +81,7 @@ class RunParams(Options):
     variants: dict[FileName, Variant] = Field(default_factory=dict)
     """More entrants, by name: each has a `method` and its `args`."""
     grids: dict[str, dict[str, Annotated[CommaList[Any], Field(min_length=1)]]] = Field(default_factory=dict)
-    """By method, lists of values by setting. Every combination is ranked."""
+    """By method, lists of values by setting. Every combination is ranked, and there may be at most 1,000."""
     method_files: Files = Field(default_factory=list)
     """YAML files that declare your own methods, which run beside the others."""
     gpu: bool = False
@@ -96,7 +97,7 @@ class RunParams(Options):
 
     simulator: Literal["synthspot", "sccube"] = "synthspot"
     """How `generate_and_run` makes slides. The tasks other than deconvolution take `sccube` by default."""
-    splits: int = Field(3, ge=1)
+    splits: int = Field(3, ge=1, le=MOST_SPLITS)
     """How many ways the cells are halved into a reference and cells to simulate from. Replicates take them in turn."""
     synthspot: SynthspotParams = Field(default_factory=SynthspotParams)
     sccube: SccubeParams = Field(default_factory=SccubeParams)
@@ -109,7 +110,7 @@ class RunParams(Options):
     domains: DomainsParams = Field(default_factory=DomainsParams)
     interactions: InteractionsParams = Field(default_factory=InteractionsParams)
 
-    slides_per_job: int | None = Field(None, ge=1)
+    slides_per_job: int | None = Field(None, ge=1, le=MOST_RUNS)
     """Most slides in a job. By default 10, and no limit for a method that trains on the reference."""
 
 

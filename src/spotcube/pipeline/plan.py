@@ -22,9 +22,10 @@ from spotcube.pipeline.method_jobs import MethodJobs
 from spotcube.pipeline.modes.choice import plan_mode
 from spotcube.pipeline.other_references import add_other_references
 from spotcube.pipeline.params import Params, parse_params
-from spotcube.pipeline.posing import pose_problems
+from spotcube.pipeline.posing import count_problems, pose_problems
 from spotcube.pipeline.publish import check_outdir
 from spotcube.pipeline.remap import read_new_labels
+from spotcube.pipeline.run_size import check_run_size
 from spotcube.pipeline.stages.report import Entry, Report, Results
 from spotcube.pipeline.workload import Slide, Workload
 
@@ -49,6 +50,8 @@ def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> P
     workload = Workload()
     with problems.gather():
         workload = plan_mode(params, faulty, jobs)
+    with problems.gather():
+        check_run_size(count_problems(workload, params) * (1 + len(params.other_references)), len(entrants))
     if workload.batches:
         _check_slides(workload.slides, entrants, problems)
         with problems.gather():

@@ -1,5 +1,6 @@
 """Plans the step from a mode's slides to a task's problems, and checks it beforehand."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,6 +61,14 @@ def pose_problems(workload: Workload, params: Params, jobs: JobList) -> None:
         ]
         batches += [replace(batch, slides=list(chunk)) for chunk in in_chunks(slides, params.slides_per_job)]
     workload.batches = batches
+
+
+def count_problems(workload: Workload, params: Params) -> int:
+    """What each method will be run on."""
+    slides = Counter(slide.n_genes for batch in workload.batches for slide in batch.slides)
+    if not TASKS[params.task].is_posed:
+        return slides.total()
+    return sum(number * len(_versions(params, n_genes)) for n_genes, number in slides.items())
 
 
 def _versions(params: Params, n_genes: int) -> list[Version]:

@@ -3,18 +3,22 @@
 from pathlib import Path
 
 from spotcube.io.atomic import write_text
+from spotcube.limits import MOST_CELLS, MOST_RUNS, MOST_SPOTS
 from spotcube.methods.base import Method
 from spotcube.methods.registry import load_method, method_names
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.schema import markdown_table, nextflow_schema
 from spotcube.pipeline.tasks import TASKS
 
-_PARAMS_INTRODUCTION = """\
+_PARAMS_INTRODUCTION = f"""\
 # Params
 
 `nextflow run .` and `spotcube run` take the same params: as `--name value`, or from a YAML or JSON file with
 `-params-file`. A dot stands for nesting. The command line wins over the file. Lists may be joined by commas, and paths
 are relative to where the command is run. `make docs` writes this page.
+
+Sizes have limits, which the table gives. Besides those, a slide has at most {MOST_SPOTS:,} spots or subspots and
+{MOST_CELLS:,} cells, and in one run the slides times the methods are at most {MOST_RUNS:,}.
 
 """
 _SETTINGS_INTRODUCTION = """\

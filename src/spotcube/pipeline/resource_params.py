@@ -10,7 +10,7 @@ from spotcube.options import Options
 
 
 class ResourceParams(Options):
-    max_cpus: int | None = Field(None, ge=1)
+    max_cpus: int | None = Field(None, ge=1, le=100_000)
     """Most CPUs for one job; under `spotcube run`, for all jobs together. By default the machine's."""
     start_memory: str = "4 GB"
     """Nextflow: the memory of a job's first attempt. Each retry gets 8 GB more."""
@@ -18,7 +18,7 @@ class ResourceParams(Options):
     """Nextflow: most memory for one job, such as `64GB`."""
     max_time: str = "24h"
     """Nextflow: most time for one job. A method that takes longer is stopped, and reported as failed."""
-    max_retries: int = Field(3, ge=1)
+    max_retries: int = Field(3, ge=1, le=100)
     """Nextflow: how often a job that was killed or cancelled is tried again."""
 
     partition: str | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from spotcube.options import Options
+from spotcube.options import Options, limits_of
 from spotcube.pipeline.params import Params
 
 
@@ -27,6 +27,7 @@ def describe(options: type[Options], prefix: str = "") -> Iterator[Described]:
             continue
         choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
         meaning = " ".join((field.description or "").split()) + (f" One of {choices}." if choices else "")
+        meaning += limits_of(field)
         default = None if field.is_required() else field.get_default(call_default_factory=True, validated_data={})
         yield Described(name, _as_typed(default), meaning)
 

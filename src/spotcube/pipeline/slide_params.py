@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from spotcube.errors import UserError
+from spotcube.limits import MOST_CELLS, MOST_CELLS_PER_SPOT, MOST_GENES, MOST_REPS, MOST_SCENARIOS, MOST_SPOTS
 from spotcube.option_types import File, Text
 from spotcube.options import CommaList, Options
 from spotcube.simulate.assay.options import AssayOptions
@@ -25,9 +26,11 @@ class SccubeParams(SimulationOptions):
     """New cells from a VAE that is trained on the generation half, or the cells of that half themselves."""
     sc_input: File = None
     """Cells to simulate from. Without it, `sc_input` is split into a reference half and a generation half."""
-    reps: int = Field(3, ge=1)
+    reps: int = Field(3, ge=1, le=MOST_REPS)
     """Tissues to simulate."""
-    resolutions: CommaList[Annotated[float, Field(ge=1)]] = Field(default_factory=list)
+    resolutions: CommaList[Annotated[float, Field(ge=1, le=MOST_CELLS_PER_SPOT)]] = Field(
+        default_factory=list, max_length=MOST_SCENARIOS
+    )
     """Mean numbers of cells per spot. Every tissue is assayed at each, and each is a scenario."""
     region_var: Text = None
     """The column of the cells' regions, which a tissue of a `real` pattern needs."""
@@ -65,7 +68,7 @@ class SectionParams(Options):
     """Without `sc_input`: the other fields' cells (with one field, those in no spot), or all, as in Spotless."""
     platform: Literal["visium", "st", "slideseq"] = "visium"
     """How the spots are arranged."""
-    cells_per_spot: float | None = Field(None, ge=1)
+    cells_per_spot: float | None = Field(None, ge=1, le=MOST_CELLS_PER_SPOT)
     """The mean over spots. By default the platform's."""
     assay: Annotated[AssayOptions, "summary"] = Field(default_factory=AssayOptions)
     """The spots' size and places, and the column of fields, with the keys of `sccube.assay`."""
@@ -83,18 +86,24 @@ class SectionParams(Options):
 
 
 class RecommendParams(Options):
-    cells_per_spot: CommaList[Annotated[float, Field(ge=1, le=1000)]] = Field([4, 12], min_length=1)
+    cells_per_spot: CommaList[Annotated[float, Field(ge=1, le=1000)]] = Field(
+        [4, 12], min_length=1, max_length=MOST_SCENARIOS
+    )
     """Mean numbers of cells in a simulated spot, each a scenario. Counts cannot tell it, so give yours if you know."""
-    reps: int = Field(3, ge=1)
+    reps: int = Field(3, ge=1, le=MOST_REPS)
     """Slides to simulate for each of those."""
     spots: int = Field(500, ge=20, le=2000)
     """The most spots in each, drawn at random from the real slide's."""
 
 
 class ScalabilityParams(Options):
-    spots: CommaList[PositiveInt] = Field([100, 1000, 5000, 10000], min_length=1)
+    spots: CommaList[Annotated[int, Field(ge=1, le=MOST_SPOTS)]] = Field(
+        [100, 1000, 5000, 10000], min_length=1, max_length=MOST_SCENARIOS
+    )
     """Numbers of spots."""
-    genes: CommaList[Annotated[int, Field(ge=50)]] = Field([5000, 10000, 20000, 30000], min_length=1)
+    genes: CommaList[Annotated[int, Field(ge=50, le=MOST_GENES)]] = Field(
+        [5000, 10000, 20000, 30000], min_length=1, max_length=MOST_SCENARIOS
+    )
     """Numbers of genes; the most often detected are kept."""
-    cells: int = Field(5000, ge=100)
+    cells: int = Field(5000, ge=100, le=MOST_CELLS)
     """About the most cells that the reference keeps."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
@@ -12,7 +13,8 @@ from spotcube.report import layout
 from spotcube.report.outcome import Outcome
 from spotcube.scoring.deconvolution import align, merge_types, scored_truth
 from spotcube.scoring.diagnostics import agreement
-from spotcube.scoring.trust import UNTESTED, propose_merges, trust_table
+from spotcube.scoring.trust import FEWEST_CELLS, UNTESTED, propose_merges, trust_table
+from spotcube.simulate.origins import count_distinct_cells
 
 # Their slides are of several tissues or sizes, which cannot be pooled.
 _MODES_WITHOUT_TRUST = ("run_standard", "scalability")
@@ -36,20 +38,25 @@ def write_findings(outcome: Outcome) -> None:
 
 
 def _write_trust(outcome: Outcome, method: str) -> None:
-    new_labels, pairs = outcome.run["new_labels"], []
+    new_labels, pairs, origins = outcome.run["new_labels"], [], []
     for name in outcome.metrics["dataset"].unique():
         slide, result = outcome.slide(name), outcome.result(name, method)
         # With a type taken out of the reference, its cells must go to the wrong ones.
         if result is not None and missing_type(slide) is None:
             pairs.append(align(merge_types(scored_truth(slide), new_labels), merge_types(result, new_labels))[:2])
+            # Only what says where its cells came from, since all slides would not fit in memory.
+            origins.append(AnnData(obs=slide.obs, uns=slide.uns))
     if not pairs:
         return
     truth, predicted = (pd.concat(tables, ignore_index=True).fillna(0.0) for tables in zip(*pairs, strict=True))
     types = {label: new_labels.get(label, label) for labels in outcome.run["types"].values() for label in labels}
-    table = trust_table(truth, predicted, outcome.params["false_positive_rate"])
+    distinct = count_distinct_cells(origins).groupby(lambda label: new_labels.get(label, label)).sum()
+    too_few = set(distinct.index[distinct < FEWEST_CELLS])
+    table = trust_table(truth, predicted, outcome.params["false_positive_rate"], too_few)
     table = table.reindex(sorted({*types.values(), *truth.columns}))
     table = table.fillna({"verdict": UNTESTED, "confused_with": "", "spots_tested": 0}).astype({"spots_tested": int})
-    merges = propose_merges(truth, predicted)
+    table["distinct_cells"] = distinct.reindex(table.index, fill_value=0 if len(distinct) else None).astype("Int64")
+    merges = propose_merges(truth, predicted, too_few)
     table["merge_into"] = [merges[label] if merges.get(label, label) != label else "" for label in table.index]
     if outcome.advised_slides:
         real = pd.concat([outcome.result(name, method) for name in outcome.advised_slides]).dropna()

@@ -3,7 +3,7 @@
 from spotcube.report import layout
 from spotcube.report.blocks import Folded, Items, Section, Table, Text
 from spotcube.report.outcome import Outcome
-from spotcube.scoring.trust import CONFUSED, DETECTED, VERDICTS
+from spotcube.scoring.trust import CONFUSED, DETECTED, FEWEST_CELLS, VERDICTS
 
 
 def trust_section(outcome: Outcome) -> Section | None:
@@ -20,6 +20,11 @@ def trust_section(outcome: Outcome) -> Section | None:
         f"detection limit: the smallest true share at which {DETECTED:.0%} of spots are called. Empty if none is.",
         f"confused with: the types that get {CONFUSED:.0%} or more of its cells.",
     ]
+    if "distinct_cells" in table:
+        meanings.append(
+            "distinct cells: the real cells behind the type on simulated slides, however often each was used. "
+            f"With under {FEWEST_CELLS} the type is untested."
+        )
     merges = list(filter(None, table["merge_into"].unique()))
     advice = (
         f"Proposed merges: {'; '.join(merges)}. To score with them, add: --remap_annot {layout.MERGES}"

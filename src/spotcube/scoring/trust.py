@@ -1,5 +1,7 @@
 """How far one method can be trusted with each cell type, from spots whose truth is known."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy import optimize
@@ -13,20 +15,24 @@ CONFUSED, MERGED = 0.1, 0.15
 VERDICTS = {"trust": 0.8, "use with care": 0.5, "do not trust": -1.0}
 """By the least correlation with the truth."""
 UNTESTED = "untested"
+FEWEST_CELLS = 15
+"""With fewer distinct real cells behind a type, a score tells of those cells and not of the type."""
 
 _FEWEST_SPOTS = 10
 _RESCALINGS = 30
 
 
-def trust_table(truth: pd.DataFrame, predicted: pd.DataFrame, false_positive_rate: float) -> pd.DataFrame:
-    """A row for each type. Both tables are spots by types, aligned, with no NA."""
+def trust_table(
+    truth: pd.DataFrame, predicted: pd.DataFrame, false_positive_rate: float, unjudged: Collection[str] = ()
+) -> pd.DataFrame:
+    """A row for each type. Both tables are spots by types, aligned, with no NA. The `unjudged` are untested."""
     leaks = confusion(truth, predicted)
     rows = {}
     for label in truth:
         true, given = truth[label].to_numpy(), predicted[label].to_numpy()
         present = true > 0
         row = rows[label] = {"verdict": UNTESTED, "spots_tested": int(present.sum()), "confused_with": ""}
-        if present.sum() < _FEWEST_SPOTS:
+        if present.sum() < _FEWEST_SPOTS or label in unjudged:
             continue
         correlation = rowwise.pearson(true[None], given[None])[0]
         others = leaks.loc[label].drop(label).sort_values(ascending=False, kind="stable")
@@ -69,8 +75,8 @@ def confusion(truth: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(leaks, truth.columns, truth.columns)
 
 
-def propose_merges(truth: pd.DataFrame, predicted: pd.DataFrame) -> dict[str, str]:
-    """A new label for every type, which is its own unless it is merged.
+def propose_merges(truth: pd.DataFrame, predicted: pd.DataFrame, unjudged: Collection[str] = ()) -> dict[str, str]:
+    """A new label for every type, which is its own unless it is merged. The `unjudged` never are.
 
     The two that swap the most cells are merged first. The rest are judged again after each, so that no chain forms.
     """
@@ -81,7 +87,8 @@ def propose_merges(truth: pd.DataFrame, predicted: pd.DataFrame) -> dict[str, st
         )
         leaks = confusion(true, given).to_numpy()
         # A geometric mean, so that a rare type that is merely lost in a common one does not rename it.
-        swapped = np.triu(np.sqrt(leaks * leaks.T), 1)
+        judged = np.array([group[0] not in unjudged for group in groups])
+        swapped = np.triu(np.sqrt(leaks * leaks.T) * np.outer(judged, judged), 1)
         if swapped.max() < MERGED:
             break
         first, second = np.unravel_index(swapped.argmax(), swapped.shape)

@@ -11,6 +11,7 @@ from scipy import sparse
 from spotcube.errors import Problems, UserError, suggest
 from spotcube.expression import holds_counts
 from spotcube.io import slots
+from spotcube.limits import MOST_CELLS
 from spotcube.seeds import derive_seed
 
 SOURCE_CELL = "source_cell"
@@ -80,6 +81,8 @@ def check_numbers(numbers: Mapping[str, int], type_counts: pd.Series) -> dict[st
             problems.add(f"The number of '{label}' cells must be a whole number, 0 or more; got {number}.")
     problems.raise_any()
     wanted = {label: int(number) for label, number in numbers.items() if number}
+    if (total := sum(wanted.values())) > MOST_CELLS:
+        raise UserError(f"{total:,} cells were asked for. Ask for at most {MOST_CELLS:,}.")
     if not wanted:
         raise UserError("No cells were asked for. Ask for at least one.")
     return wanted

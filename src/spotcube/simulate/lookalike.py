@@ -13,6 +13,7 @@ from spotcube.expression import log_moments
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
 from spotcube.simulate.likeness import Likeness
+from spotcube.simulate.origins import record_distinct_cells
 
 # Each type gets at least this part of an even share, so that those which the slide seems to lack are tested too.
 _LEAST_PRESENCE = 0.1
@@ -64,6 +65,7 @@ class Lookalikes:
         slide = self._as_slide(rows, self._draw(rows, _sharpened(shares, power), cells_per_spot, scale, rng))
         record = {"cells_per_spot": cells_per_spot, "shift": likeness.shift_spread, "sharpness": power}
         stamp(slide, {"simulator": "lookalike", **record}, seed)
+        record_distinct_cells(slide)
         return slide
 
     def _sizes(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:

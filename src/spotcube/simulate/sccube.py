@@ -19,6 +19,7 @@ from spotcube.simulate.assay.panel import choose_panel, set_aside
 from spotcube.simulate.assay.slides import NEEDS_COUNTS, bin_cells, image_cells
 from spotcube.simulate.assay.spots import Spots, check_discs, place_spots, subdivide
 from spotcube.simulate.cells import CellSource
+from spotcube.simulate.origins import SOURCE_COUNTS, record_distinct_cells
 from spotcube.simulate.sccube_options import SimulationOptions
 from spotcube.simulate.tissue.checks import check_tissue
 from spotcube.simulate.tissue.layout import abundance_design, lay_out
@@ -78,7 +79,7 @@ def make_tissue(
     else:
         check_real_positions(options)
         tissue = copy_section(source, section, options.assay.field_key, seed)
-    _record(tissue, tissue, {"n_cells": tissue.n_obs}, seed)
+    _record(tissue, tissue, {"n_cells": tissue.n_obs, SOURCE_COUNTS: source.type_counts.to_dict()}, seed)
     return tissue
 
 
@@ -131,7 +132,7 @@ def simulate(source: CellSource, options: SimulationOptions, seed: int, census: 
     if options.platform == "imaging":
         return assay_tissue(make_tissue(source, options, seed, census=census), options, seed)
     layout = _lay_out(source, options, seed, census)
-    _record(layout, layout, {"n_cells": layout.n_obs}, seed)
+    _record(layout, layout, {"n_cells": layout.n_obs, SOURCE_COUNTS: source.type_counts.to_dict()}, seed)
     planes = find_planes(layout, options.assay.field_key)
     spots = _place(planes, options, seed)
     return _assay_spots(layout, draw_blocks(layout, source, seed), planes, spots, options, seed)
@@ -210,6 +211,7 @@ def _finish(
     _record(
         slide, tissue, options.model_dump(mode="json", include={"platform", "cells_per_spot", "assay"}) | found, seed
     )
+    record_distinct_cells(slide)
     return slide
 
 

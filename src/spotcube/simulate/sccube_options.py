@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from spotcube.limits import MOST_CELLS, MOST_CELLS_PER_SPOT
 from spotcube.options import Options
 from spotcube.simulate.assay.options import SPOT_PLATFORMS, AssayOptions, PlatformName
 from spotcube.simulate.tissue.options import TissueOptions, changed_fields
@@ -13,11 +14,11 @@ _SIZES = ("diameter", "pitch", "spots_across", "centres")
 
 
 class SimulationOptions(Options):
-    n_cells: int = Field(default=20_000, ge=1, le=100_000_000)
+    n_cells: int = Field(default=20_000, ge=1, le=MOST_CELLS)
     """Cells in the tissue. A real section sets its own number."""
     platform: PlatformName = "visium"
     """Discs on a hexagonal lattice, discs on a square one, randomly packed beads, or single cells."""
-    cells_per_spot: float | None = Field(default=None, ge=1)
+    cells_per_spot: float | None = Field(default=None, ge=1, le=MOST_CELLS_PER_SPOT)
     """The mean over spots that hold any. By default 10.5 for visium, 34 for st and 2.3 for slideseq."""
     tissue: TissueOptions = Field(default_factory=TissueOptions)
     """Where the cells lie."""

@@ -2,13 +2,14 @@
 
 from pydantic import Field
 
+from spotcube.limits import MOST_CELLS
 from spotcube.options import Options
 
 
 class DownsamplingFlags(Options):
     downsample_cells: bool = True
     """Has no effect: the reference stays sparse, so it is never thinned."""
-    target_n_cells: int = Field(10_000, ge=1)
+    target_n_cells: int = Field(10_000, ge=1, le=MOST_CELLS)
     """Has no effect, like `downsample_cells`."""
     downsample_genes: bool = True
     """Has no effect, like `downsample_cells`."""

@@ -19,7 +19,7 @@ class Settings(Options):
     """Epochs of the regression that gives each type's signature."""
     reference_learning_rate: float = Field(0.002, gt=0)
     """Learning rate of that regression."""
-    reference_samples: int = Field(1000, ge=2)
+    reference_samples: int = Field(1000, ge=2, le=100_000)
     """Posterior draws behind the signatures."""
     sample_column: str | None = None
     """The reference's batch column; by default the one that sampleID names."""
@@ -29,7 +29,7 @@ class Settings(Options):
     """Epochs for each slide."""
     slide_learning_rate: float = Field(0.002, gt=0)
     """Learning rate for each slide."""
-    slide_samples: int = Field(1000, ge=2)
+    slide_samples: int = Field(1000, ge=2, le=100_000)
     """Posterior draws behind the abundances."""
     n_cells_per_location: float = Field(8, gt=0)
     """Expected number of cells in a spot."""

@@ -7,6 +7,7 @@ from anndata import AnnData
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from spotcube.io import slots
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
 from spotcube.options import Options
@@ -23,7 +24,7 @@ class Settings(Options):
     """Marker genes of each type to add."""
     spatial_method: Literal["knn", "radius", "grid"] = "knn"
     """How neighbours are found."""
-    k_neighbors: int = Field(6, ge=0)
+    k_neighbors: int = Field(6, ge=0, le=MOST_DIMENSIONS)
     """Neighbours of each spot, for knn."""
     radius: float | None = Field(None, gt=0)
     """Reach of a neighbourhood, in the slide's units, for radius."""
@@ -31,7 +32,7 @@ class Settings(Options):
     """How counts and signatures are transformed."""
     gene_weighting: Literal["expected", "countsketch"] = "expected"
     """Weight genes by their expectation under the random sketch, or draw one sketch."""
-    sketch_dim: int = Field(512, ge=1)
+    sketch_dim: int = Field(512, ge=1, le=MOST_DIMENSIONS)
     """Buckets in the sketch."""
     max_iter: int = Field(1000, ge=1)
     """Most iterations of the solver."""

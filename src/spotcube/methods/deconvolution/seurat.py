@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from spotcube.errors import UserError
 from spotcube.io import slots
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, check_column, on_genes
 from spotcube.methods.r_code import RCode, sparse_parts
@@ -27,7 +28,7 @@ class Settings(Options):
     """Variable genes of the reference."""
     npcs: int = Field(30, ge=2)
     """Principal components to compute."""
-    dims: int = Field(30, ge=2)
+    dims: int = Field(30, ge=2, le=MOST_DIMENSIONS)
     """Components to use."""
     reduction: Literal["pcaproject", "rpca", "cca"] = "pcaproject"
     """The space in which anchors are found."""

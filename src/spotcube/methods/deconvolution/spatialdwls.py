@@ -8,6 +8,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.errors import UserError
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import _giotto
 from spotcube.methods.deconvolution._dampened import dampening_exponent, fit_dampened
@@ -21,7 +22,7 @@ _CHUNK_ENTRIES = 200_000
 class SpatialDwlsSettings(DownsamplingFlags):
     n_topmarkers: int = Field(100, ge=1)
     """The most marker genes per cell type."""
-    nn_dims: int = Field(10, ge=1)
+    nn_dims: int = Field(10, ge=1, le=MOST_DIMENSIONS)
     """Principal components in which spots are clustered."""
     nn_k: int = Field(4, ge=1)
     """Nearest neighbours per spot."""

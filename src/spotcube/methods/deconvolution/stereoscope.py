@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
+from spotcube.limits import MOST_GENES
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
 from spotcube.methods.packaged import torch_device
@@ -27,7 +28,7 @@ class Settings(Options):
     """Spots in each step; by default all."""
     learning_rate: float = Field(0.01, gt=0)
     """Learning rate of both fits."""
-    topn_genes: int | None = Field(None, ge=2)
+    topn_genes: int | None = Field(None, ge=2, le=MOST_GENES)
     """Use only this many of the most expressed genes, in the reference and again in the slide."""
     gene_list: str | None = None
     """Full path of a file of genes to use, one to a line."""

@@ -7,6 +7,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.io.datasets import depth
+from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains._layout import layout_of, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit, search_resolution
@@ -19,15 +20,15 @@ _FIRST_RESOLUTION = 0.6
 
 
 class Settings(Options):
-    n_genes: int = Field(2000, ge=4)
+    n_genes: int = Field(2000, ge=4, le=MOST_GENES)
     """Variable genes, by Seurat's `vst`."""
     neighbour_weight: float | None = Field(None, ge=0, le=1)
     """The authors' `lambda`. By default 0.2 on a hexagonal lattice, as in their Visium example, and otherwise 0.8."""
-    neighbours: int | None = Field(None, ge=2)
+    neighbours: int | None = Field(None, ge=2, le=MOST_DIMENSIONS)
     """The spots of a neighbourhood (the authors' `k_geom`). By default 18 on a hexagonal lattice, and otherwise 15."""
     gradient: bool = True
     """Also use the azimuthal Gabor filter, over twice as many neighbours."""
-    n_components: int = Field(20, ge=2)
+    n_components: int = Field(20, ge=2, le=MOST_DIMENSIONS)
     """Principal components."""
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from spotcube.io import slots
 from spotcube.io.datasets import depth
+from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
@@ -22,9 +23,9 @@ VISIUM_GAMMA, ST_GAMMA = 3.0, 2.0
 
 
 class Settings(Options):
-    n_genes: int = Field(2000, ge=4)
+    n_genes: int = Field(2000, ge=4, le=MOST_GENES)
     """The most variable genes, by scran's trend."""
-    n_components: int = Field(15, ge=1)
+    n_components: int = Field(15, ge=1, le=MOST_DIMENSIONS)
     """Principal components."""
     sweeps: int = Field(50_000, ge=1)
     """Sweeps of the sampler that clusters the spots (the authors' `nrep`)."""

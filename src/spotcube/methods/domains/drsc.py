@@ -9,6 +9,7 @@ from scipy.special import log_softmax, logsumexp
 
 from spotcube.expression import log_normalise
 from spotcube.io import slots
+from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
@@ -25,9 +26,9 @@ _LEAST_NOISE = 1e-10
 
 
 class Settings(Options):
-    n_genes: int = Field(2000, ge=4)
+    n_genes: int = Field(2000, ge=4, le=MOST_GENES)
     """Variable genes, by Seurat's `vst`."""
-    n_factors: int = Field(15, ge=1)
+    n_factors: int = Field(15, ge=1, le=MOST_DIMENSIONS)
     """Latent dimensions (the authors' `q`)."""
     iterations: int = Field(24, ge=1)
     """The most EM iterations (one fewer than the authors' `maxIter`)."""

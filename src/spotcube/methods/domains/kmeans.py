@@ -10,15 +10,16 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from spotcube.expression import log_normalise
 from spotcube.io import slots
+from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._contract import answer
 from spotcube.options import Options
 
 
 class Settings(Options):
-    n_genes: int = Field(2000, ge=2)
+    n_genes: int = Field(2000, ge=2, le=MOST_GENES)
     """The genes whose log-normalised counts vary most."""
-    n_components: int = Field(15, ge=1)
+    n_components: int = Field(15, ge=1, le=MOST_DIMENSIONS)
     """Principal components."""
 
 

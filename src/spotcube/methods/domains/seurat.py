@@ -9,6 +9,7 @@ import numpy as np
 from anndata import AnnData
 from pydantic import Field
 
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context
 from spotcube.methods.deconvolution import seurat as label_transfer
 from spotcube.methods.domains._packages import PackagedDomains, search_resolution
@@ -24,9 +25,9 @@ class Settings(Options):
     """Log-normalise (vst), or take SCTransform's residuals (sct)."""
     n_hvgs: int = Field(2000, ge=10)
     """Variable genes."""
-    dims: int = Field(30, ge=2)
+    dims: int = Field(30, ge=2, le=MOST_DIMENSIONS)
     """Principal components."""
-    neighbours: int = Field(20, ge=2)
+    neighbours: int = Field(20, ge=2, le=MOST_DIMENSIONS)
     """Neighbours in expression (Seurat's `k.param`)."""
 
 

@@ -8,6 +8,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.errors import UserError
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains._layout import layout_of, pitch, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit, search_resolution
@@ -22,7 +23,7 @@ _FIRST_RESOLUTION = 0.7
 class Settings(Options):
     neighbour_weight: float = Field(0.5, gt=0, le=10)
     """The summed weight of a spot's neighbours, where its own is 1 (the authors' `p`)."""
-    n_components: int = Field(50, ge=2)
+    n_components: int = Field(50, ge=2, le=MOST_DIMENSIONS)
     """Principal components."""
     epochs: int = Field(200, ge=1)
     """The most epochs. Training stops once labels settle."""

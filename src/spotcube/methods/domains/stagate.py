@@ -7,6 +7,7 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.expression import log_normalise
+from spotcube.limits import MOST_GENES
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains._layout import neighbour_radius
 from spotcube.methods.domains._mixture import fit_mixture
@@ -17,7 +18,7 @@ from spotcube.options import Options
 
 
 class Settings(Options):
-    n_genes: int = Field(3000, ge=4)
+    n_genes: int = Field(3000, ge=4, le=MOST_GENES)
     """Variable genes, by Seurat's `vst`."""
     epochs: int = Field(1000, ge=1)
     """Epochs for each slide."""

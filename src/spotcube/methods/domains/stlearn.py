@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from pydantic import Field
 
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains._layout import pitch, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit
@@ -25,7 +26,7 @@ _UNUSED = (
 class Settings(Options):
     weights: Literal["weights_matrix_pd_gd", "physical_distance"] = "weights_matrix_pd_gd"
     """Smooth over the nearby spots that are most alike in expression, or over any six nearby."""
-    n_components: int = Field(50, ge=2)
+    n_components: int = Field(50, ge=2, le=MOST_DIMENSIONS)
     """Principal components."""
 
 

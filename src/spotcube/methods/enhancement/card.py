@@ -11,6 +11,7 @@ from spotcube.errors import UserError
 from spotcube.expression import TARGET_DEPTH
 from spotcube.io import slots
 from spotcube.io.datasets import target_genes
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import card as deconvolution
 from spotcube.methods.deconvolution._autoregressive import BANDWIDTH, Fit
@@ -22,7 +23,7 @@ _SAME_PLACE = 1e-6
 
 
 class Settings(deconvolution.CardFilters):
-    neighbours: int = Field(10, ge=1)
+    neighbours: int = Field(10, ge=1, le=MOST_DIMENSIONS)
     """Two places are linked if each is among this many of the other's nearest (the authors' `ineibor`)."""
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.neighbors import NearestNeighbors
 
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.imputation._inputs import Imputer, Inputs, neighbour_weights
 from spotcube.methods.partial_import import import_without
@@ -23,7 +24,7 @@ _VOTERS = 20
 
 
 class Settings(Options):
-    n_factors: int = Field(20, ge=2)
+    n_factors: int = Field(20, ge=2, le=MOST_DIMENSIONS)
     """Factors; fewer if there are too few genes or cells."""
     penalty: float = Field(5.0, gt=0)
     """LIGER's lambda, the penalty on what only one side has."""

@@ -7,6 +7,7 @@ import numpy as np
 from anndata import AnnData
 from pydantic import Field
 
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.imputation._inputs import Imputer, Inputs
 from spotcube.methods.partial_import import import_without
@@ -18,9 +19,9 @@ class Settings(Options):
     """The weight of the measured genes, against that of structure."""
     epsilon: float = Field(0.005, gt=0)
     """The weight of entropy. It is raised tenfold for as long as the transport underflows."""
-    cell_neighbours: int = Field(5, ge=2)
+    cell_neighbours: int = Field(5, ge=2, le=MOST_DIMENSIONS)
     """Neighbours in the graph of reference cells."""
-    position_neighbours: int = Field(5, ge=2)
+    position_neighbours: int = Field(5, ge=2, le=MOST_DIMENSIONS)
     """Neighbours in the graph of positions."""
     n_hvgs: int = Field(2000, ge=10)
     """Variable genes that say which reference cells are neighbours."""

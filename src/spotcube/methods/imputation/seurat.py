@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import seurat as label_transfer
 from spotcube.methods.imputation._inputs import Imputer, Inputs
@@ -14,7 +15,7 @@ from spotcube.options import Options
 
 
 class Settings(Options):
-    dims: int = Field(30, ge=2)
+    dims: int = Field(30, ge=2, le=MOST_DIMENSIONS)
     """Canonical vectors in which anchors are found, and the slide's principal components in which they are weighed."""
     k_anchor: int = Field(5, ge=1)
     """Neighbours among which two cells must be mutual to be an anchor."""

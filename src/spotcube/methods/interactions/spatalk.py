@@ -12,6 +12,7 @@ from scipy import sparse, special, stats
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.answers import read_columns
+from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.interactions._calls import Candidates, expressing_share
 from spotcube.methods.interactions._pathways import Pathways
@@ -26,7 +27,7 @@ class Settings(Options):
     """A table of links from the gene `src` to the gene `dest`, with YES or NO in `src_tf` and `dest_tf`."""
     max_hop: int = Field(3, ge=1, le=10)
     """The most links from a receptor to a transcription factor. The authors take 3 in humans and 4 in mice."""
-    n_neighbor: int = Field(10, ge=1)
+    n_neighbor: int = Field(10, ge=1, le=MOST_DIMENSIONS)
     """The nearest cells that a cell can signal to."""
     min_pairs: int = Field(5, ge=0)
     """Two types are tested if they have more contacts than this."""

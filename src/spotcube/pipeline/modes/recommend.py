@@ -5,6 +5,7 @@ from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import plan_run_dataset, reference_source
 from spotcube.pipeline.modes.halves import Split, add_halves
 from spotcube.pipeline.params import Params
+from spotcube.pipeline.run_size import check_run_size
 from spotcube.pipeline.sources import HalvesSource
 from spotcube.pipeline.stages.lookalike import Lookalike
 from spotcube.pipeline.workload import Batch, Reference, Slide, Workload, in_chunks
@@ -20,6 +21,7 @@ def plan_recommend(params: Params, jobs: JobList) -> Workload:
     # The advice must not rest on a truth that the slide happens to have.
     workload = plan_run_dataset(params.model_copy(update={"skip_metrics": True}), jobs)
     whole, real_slides = workload.batches[0].reference, workload.slides
+    check_run_size(len(real_slides) * len(params.recommend.cells_per_spot) * params.recommend.reps)
     source = HalvesSource(reference=reference_source(params), seed=params.seed, share=_SHARE_FOR_SLIDES)
     halves = add_halves(workload, source, params, jobs, params.recommend.reps, "reference in simulation")
     if untested := [label for label in whole.types if label not in halves.splits[0].reference.types]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
+from spotcube.limits import MOST_DEPTH, MOST_GENES
 from spotcube.options import CommaList, Options
 from spotcube.simulate.tissue.options import Point, Share
 
@@ -43,11 +44,11 @@ class AssayOptions(Options):
     """Fine bins along each side of a coarse one, in a pair of grids."""
     panel: Panel = "variable"
     """How `imaging` chooses its genes."""
-    n_genes: int = Field(default=200, ge=1)
+    n_genes: int = Field(default=200, ge=1, le=MOST_GENES)
     """The size of that panel."""
     genes: CommaList[str] = Field(default_factory=list)
     """The genes that `imaging` measures, in place of `panel`."""
-    depth: PositiveFloat | None = None
+    depth: float | None = Field(default=None, gt=0, le=MOST_DEPTH)
     """Mean counts per spot, or per cell for `imaging`. By default what the cells have."""
     platform_effect: float = Field(default=0.0, ge=0, le=5)
     """The standard deviation of each gene's log2 capture efficiency."""

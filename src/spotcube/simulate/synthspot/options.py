@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from spotcube.limits import MOST_CELLS_PER_SPOT, MOST_DEPTH, MOST_REGIONS, MOST_REPS, MOST_SPOTS
 from spotcube.options import CommaList, Options
 from spotcube.simulate.synthspot.names import SILVER_PATTERNS, full_name, uses_real_regions
 
@@ -11,27 +12,27 @@ from spotcube.simulate.synthspot.names import SILVER_PATTERNS, full_name, uses_r
 class SynthspotOptions(Options):
     type: CommaList[Annotated[str, AfterValidator(full_name)]] = Field(SILVER_PATTERNS, min_length=1)
     """Patterns, by full or short name."""
-    reps: int = Field(10, ge=1)
+    reps: int = Field(10, ge=1, le=MOST_REPS)
     """Replicates of each pattern."""
     clust_var: str | None = None
     """The label column of the cells to simulate from, if it is not `annot`."""
     region_var: str | None = None
     """The column of the cells' regions, which the `real` patterns need."""
-    n_regions: int | None = Field(None, ge=1)
+    n_regions: int | None = Field(None, ge=1, le=MOST_REGIONS)
     """Regions of an artificial pattern. By default 5, or one fewer than the cell types if that is less."""
-    n_spots_min: int = Field(100, ge=1)
+    n_spots_min: int = Field(100, ge=1, le=MOST_SPOTS)
     """Fewest spots in a region."""
-    n_spots_max: int = Field(200, ge=1)
+    n_spots_max: int = Field(200, ge=1, le=MOST_SPOTS)
     """Most spots in a region."""
-    n_spots: int = Field(250, ge=1)
+    n_spots: int = Field(250, ge=1, le=MOST_SPOTS)
     """Spots of `prior_from_data`, which has one region."""
-    n_cells_min: int = Field(2, ge=1)
+    n_cells_min: int = Field(2, ge=1, le=MOST_CELLS_PER_SPOT)
     """Fewest cells in a spot."""
-    n_cells_max: int = Field(10, ge=1)
+    n_cells_max: int = Field(10, ge=1, le=MOST_CELLS_PER_SPOT)
     """Most cells in a spot."""
-    visium_mean: float = Field(20000, ge=1)
+    visium_mean: float = Field(20000, ge=1, le=MOST_DEPTH)
     """Mean of the depth to which deep spots are thinned."""
-    visium_sd: float = Field(5000, ge=0)
+    visium_sd: float = Field(5000, ge=0, le=MOST_DEPTH)
     """Standard deviation of that depth. Spots with at most mean + sd counts are left as they are."""
     add_mock_region: bool = False
     """Add a region with shuffled genes and no cells in its truth, which is not scored."""

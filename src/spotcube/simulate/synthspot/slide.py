@@ -9,7 +9,9 @@ from scipy import sparse
 from spotcube.errors import Problems, UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
+from spotcube.limits import MOST_CELLS, MOST_SPOTS
 from spotcube.seeds import derive_seed
+from spotcube.simulate.origins import record_distinct_cells
 from spotcube.simulate.synthspot.names import full_name, uses_real_regions
 from spotcube.simulate.synthspot.options import SynthspotOptions
 from spotcube.simulate.synthspot.patterns import draw_design, take_census
@@ -23,7 +25,8 @@ def check_patterns(cells: AnnData, options: SynthspotOptions) -> None:
     census, problems = take_census(cells), Problems()
     for pattern in options.type:
         with problems.gather():
-            draw_design(pattern, census, options.n_regions, np.random.default_rng(0))
+            design = draw_design(pattern, census, options.n_regions, np.random.default_rng(0))
+            _check_size(pattern, len(design.priors), options)
     problems.raise_any()
 
 
@@ -41,6 +44,7 @@ def simulate_slide(
     rng = np.random.default_rng(derive_seed(seed, "synthspot", pattern, replicate))
     design = draw_design(pattern, take_census(cells), options.n_regions, rng)
     priors = design.priors
+    _check_size(pattern, len(priors), options)
     sizes = rng.integers(options.n_spots_min, options.n_spots_max, len(priors), endpoint=True)
     if pattern == "prior_from_data":
         sizes[:] = options.n_spots
@@ -66,7 +70,21 @@ def simulate_slide(
     slide.uns[slots.REGION_PRIORS] = priors.to_numpy(copy=True)
     record = {"simulator": "synthspot", "scenario": pattern, "replicate": replicate, "roles": design.roles}
     stamp(slide, record | options.model_dump(mode="json", exclude={"type", "reps"}), seed)
+    record_distinct_cells(slide)
     return slide
+
+
+def _check_size(pattern: str, n_regions: int, options: SynthspotOptions) -> None:
+    name = "n_spots" if pattern == "prior_from_data" else "n_spots_max"
+    spots = getattr(options, name) * n_regions
+    if spots > MOST_SPOTS:
+        raise UserError(
+            f"{name}: {n_regions} regions make up to {spots:,} spots, but a slide may have at most {MOST_SPOTS:,}."
+        )
+    if (cells := spots * options.n_cells_max) > MOST_CELLS:
+        raise UserError(
+            f"{name} and n_cells_max make up to {cells:,} cells, but a slide may have at most {MOST_CELLS:,}."
+        )
 
 
 def _draw_spots(

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from spotcube.limits import MOST_REGIONS
 from spotcube.options import CommaList, Options
 from spotcube.simulate.synthspot.names import full_name
 
@@ -170,7 +171,7 @@ class TissueOptions(Options):
     """Scatter the types without a pattern over the whole tissue, not over what the patterns leave."""
     pattern: Annotated[str, AfterValidator(full_name)] = "artificial_diverse_overlap"
     """The synthspot pattern that gives the regions of an `abundance` tissue their types."""
-    n_regions: int | None = Field(default=None, ge=1)
+    n_regions: int | None = Field(default=None, ge=1, le=MOST_REGIONS)
     """The regions of an artificial pattern. By default 5, or one fewer than the types."""
     arrangement: Literal["field", "stripes", "patches"] = "field"
     """How those regions lie: along a random field, as parallel stripes, or as one compact patch each."""
@@ -184,7 +185,7 @@ class TissueOptions(Options):
     """Clusters, rings and vessels, each drawn over those before it."""
     dimensions: int = Field(default=2, ge=2, le=3)
     """2 for a section, 3 for a block."""
-    slices: int = Field(default=5, ge=1)
+    slices: int = Field(default=5, ge=1, le=1000)
     """The slices that a block is cut into; each is assayed by itself."""
     slice_axis: Literal["x", "y", "z"] = "z"
     """The axis along which slices follow one another."""
