@@ -61,13 +61,11 @@ def test_genes_without_counts_do_not_make_three_panels_of_one(tmp_path, no_repor
 
 
 def test_panels_differ_where_the_markers_are_the_variable_genes(tmp_path, no_report):
-    cells, rng = toy_cells(genes=28), np.random.default_rng(0)
-    flat = toy_cells(genes=200)
-    counts = np.full(flat.shape, 50)
-    counts[:, :28] = rng.poisson(1 + 60 * (cells.obs["celltype"].cat.codes.to_numpy()[:, None] == np.arange(28) % 4))
-    counts[:, 28:] = 5 + np.arange(172) // 6
-    flat.X = sparse.csr_matrix(counts)
-    assert len(set(imputation_panels(tmp_path, flat, 28))) == 3
+    cells = toy_cells(genes=29)
+    is_marker = cells.obs["celltype"].cat.codes.to_numpy()[:, None] == np.arange(28) % 4
+    markers = np.random.default_rng(0).poisson(1 + 60 * is_marker)
+    cells.X = sparse.csr_matrix(np.c_[markers, np.full(cells.n_obs, 20)])
+    assert len(set(imputation_panels(tmp_path, cells, 28))) == 3
 
 
 def test_a_run_chooses_its_marker_panel_on_the_reference(tmp_path, no_report):

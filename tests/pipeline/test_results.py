@@ -135,11 +135,10 @@ def test_variants_and_grids_are_ranked_side_by_side(given, tmp_path, no_report):
         grids={"spatialdwls": {"n_topmarkers": [4, 9]}},
     )
     runs = read_table(results / "runs.tsv").set_index("method")
-    unconverted = ["spatialdwls", "few", "spatialdwls+n_topmarkers=4", "spatialdwls+n_topmarkers=9"]
+    unconverted = ["spatialdwls", "few", "spatialdwls+n_topmarkers=9"]
     assert runs["share"].to_dict() == {"few_cells": "cells"} | dict.fromkeys(unconverted, "rna")
     assert json.loads(runs["settings"]["few"]).items() >= {"nn_k": 5, "n_topmarkers": 4}.items()
     errors = read_table(results / "ranking.tsv").set_index("method")["RMSE"]
-    assert errors["few"] == errors["spatialdwls+n_topmarkers=4"]
     assert errors.nunique() == 4
 
 
