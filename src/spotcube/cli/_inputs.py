@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from spotcube.errors import UserError
 
@@ -11,6 +12,15 @@ def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--annot", default="celltype", help="their column of labels (default: celltype)")
     parser.add_argument("--metadata", type=Path, help="a table of labels, if their format holds none")
     parser.add_argument("--counts_layer", help="the layer or assay that holds their counts")
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--round_counts", action="store_true", help="round the fractions that decontamination leaves")
+    parser.add_argument("--keep_outside_tissue", action="store_true", help="keep the spots whose in_tissue is 0")
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("round_counts", "keep_outside_tissue")}
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:

@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from spotcube.cli._inputs import check_output
+from spotcube.cli._inputs import add_reading_arguments, check_output, reading_options
 from spotcube.errors import UserError
 
 
@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--counts_layer", metavar="NAME", help="the layer or assay that holds the counts")
     parser.add_argument("--sampleID", metavar="COL", help="the column of donors or batches")
     parser.add_argument("--region_var", metavar="COL", help="the column of regions")
+    add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         counts_layer=arguments.counts_layer,
         sample_key=arguments.sampleID,
         region_key=arguments.region_var,
+        **reading_options(arguments),
     )
     is_slide = slots.CELL_TYPE not in data.obs and (slots.SPATIAL in data.obsm or slots.PROPORTIONS in data.obsm)
     logging.getLogger(__name__).info(format_summary(summarise(data, "slide" if is_slide else "cells")))

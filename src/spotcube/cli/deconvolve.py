@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from spotcube.cli._inputs import add_reference_arguments, check_output
+from spotcube.cli._inputs import add_reading_arguments, add_reference_arguments, check_output, reading_options
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sp_input", type=Path, required=True, help="the slide")
     parser.add_argument("--sp_metadata", type=Path, help="a table of coordinates, if its format holds none")
     parser.add_argument("--sp_counts_layer", help="the layer or assay that holds its counts")
+    add_reading_arguments(parser)
     parser.add_argument("--gene_map", type=Path, help="a table of two columns that pairs gene ids")
     parser.add_argument("--deconv_args", help="the method's settings, as in --deconv_args='--name value'")
     parser.add_argument("--preset", help="test, cpu, silver or gold")
@@ -54,12 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
             path=arguments.sc_input,
             metadata=arguments.metadata,
             counts_layer=arguments.counts_layer,
+            round_counts=arguments.round_counts,
             annot=arguments.annot,
             sample_key=None if arguments.sampleID == "none" else arguments.sampleID,
             covariates=list(filter(None, arguments.covariates.split(","))),
         ).read_large_types()
     with problems.gather():
-        slide = read_slide(arguments.sp_input, metadata=arguments.sp_metadata, counts_layer=arguments.sp_counts_layer)
+        slide = read_slide(
+            arguments.sp_input,
+            metadata=arguments.sp_metadata,
+            counts_layer=arguments.sp_counts_layer,
+            **reading_options(arguments),
+        )
     with problems.gather():
         gene_map = read_gene_map(arguments.gene_map) if arguments.gene_map else None
     problems.raise_any()

@@ -136,12 +136,13 @@ def _simulate(
     arguments: argparse.Namespace, options: SimulationOptions
 ) -> tuple["AnnData | None", "AnnData", "AnnData | None"]:
     """The tissue if anything needs it, the slide, and the fine grid if it was asked for."""
+    from spotcube.io.coordinates import placed
     from spotcube.io.inputs import read_counts
     from spotcube.simulate import sccube
 
     seed = arguments.seed
     if arguments.keep_positions:
-        tissue = read_counts(arguments.sc_input, region_key=arguments.region_var, **_file_details(arguments))
+        tissue = placed(read_counts(arguments.sc_input, region_key=arguments.region_var, **_file_details(arguments)))
         _check_section(tissue, arguments.sc_input, options)
     else:
         source, census = _read_source(arguments)
@@ -179,6 +180,7 @@ def _read_source(arguments: argparse.Namespace) -> tuple["CellSource", "DataFram
 
 def _read_section(arguments: argparse.Namespace, source: "CellSource", options: SimulationOptions) -> "AnnData":
     from spotcube.io import slots
+    from spotcube.io.coordinates import placed
     from spotcube.io.genes import match_genes
     from spotcube.io.inputs import read_counts, read_reference
 
@@ -190,6 +192,7 @@ def _read_section(arguments: argparse.Namespace, source: "CellSource", options: 
         section = read_reference(path, sample_key=field_key, allow_log=True, **columns)
         if field_key:
             section.obs[field_key] = section.obs[slots.SAMPLE]
+    section = placed(section)
     _check_section(section, path, options)
     return match_genes(source.draw(source.type_counts.clip(upper=10).to_dict(), 0), section)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata.utils import make_index_unique
 
 from spotcube.errors import listing, suggest
-from spotcube.io.source import InputError
+from spotcube.io.contents import InputError
 
 _MOST_LABELS = 500
 

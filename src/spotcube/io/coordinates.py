@@ -5,9 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
+from spotcube.io import slots
 from spotcube.io.columns import as_text
-from spotcube.io.source import InputError
+from spotcube.io.contents import InputError
 from spotcube.io.text_tables import to_number
 
 _PAIRS = (
@@ -61,3 +63,11 @@ def from_ids(ids: pd.Index) -> np.ndarray | None:
         if len(ids) and all(map(pattern.fullmatch, ids)):
             return np.array([found.group("x", "y") for found in map(pattern.fullmatch, ids) if found], dtype=float)
     return None
+
+
+def placed(data: AnnData) -> AnnData:
+    """Without the cells or spots that lack coordinates which the others have."""
+    if slots.SPATIAL not in data.obsm:
+        return data
+    is_placed = np.isfinite(np.asarray(data.obsm[slots.SPATIAL], float)).all(axis=1)
+    return data if is_placed.all() else data[is_placed].copy()

@@ -12,9 +12,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube import __version__
-from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
+from spotcube.io.contents import InputError
+from spotcube.io.files import reading
 from spotcube.io.matrices import row_totals
 
 FORMAT_VERSION = 1
@@ -42,13 +43,14 @@ def write_dataset(data: AnnData, path: Path) -> None:
 def read_dataset(path: Path) -> AnnData:
     """Open a file that `write_dataset` wrote. Users' files go through `spotcube.io.inputs`."""
     data = anndata.read_h5ad(path)
-    check_format_version(data.uns.get(slots.SPOTCUBE, {}), path)
+    with reading(path):
+        check_format_version(data.uns.get(slots.SPOTCUBE, {}))
     return data
 
 
-def check_format_version(record: Mapping[str, Any], path: Path) -> None:
+def check_format_version(record: Mapping[str, Any]) -> None:
     if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise UserError(f"{path}: written by a newer spotcube ({record.get('version')}). Upgrade spotcube to open it.")
+        raise InputError(f"written by a newer spotcube ({record.get('version')}). Upgrade spotcube to open it.")
 
 
 def cell_types(cells: AnnData) -> list[str]:

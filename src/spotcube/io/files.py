@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from spotcube.errors import UserError
-from spotcube.io.source import InputError
+from spotcube.io.contents import InputError
 
 MAX_CELLS = 20_000_000
 MAX_GENES = 1_000_000
@@ -49,7 +49,7 @@ def damaged(kind: str, cause: object) -> InputError:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     """Name `path` in whatever goes wrong with it."""
     try:
         yield

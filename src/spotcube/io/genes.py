@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,11 @@ from scipy import sparse
 from spotcube.errors import UserError, listing
 from spotcube.io import slots
 from spotcube.io.columns import unique_index
+from spotcube.io.contents import InputError
 from spotcube.io.gene_names import DATE, ENSEMBL, id_columns, plain_names, symbol_columns, values_in
 from spotcube.io.labels import r_name
 from spotcube.io.matrices import chunks, sum_columns
 from spotcube.io.notes import add_note, count_of
-from spotcube.io.source import InputError
 from spotcube.io.text_tables import MISSING, open_table
 
 # Fewer than this is chance, unless it is half of a small panel.
@@ -44,6 +44,23 @@ def read_gene_map(path: Path) -> dict[str, str]:
             raise InputError("holds no pair of gene names.")
     # A symbol with several ids keeps them all.
     return {old: ";".join(sorted(new)) for old, new in pairs.items()}
+
+
+def gene_spellings(names: Iterable[str], genes: Iterable[str]) -> dict[str, str]:
+    """The one of `genes` that each name in a user's table stands for, whatever its letter case or Ensembl version.
+
+    Letter case tells human genes from mouse ones. So a table that lists most genes both ways gives only the exact ones.
+    """
+    known, alike = set(genes), defaultdict(list)
+    for gene in known:
+        alike[_loose(gene)].append(gene)
+    names = list(dict.fromkeys(names))
+    exact = {name: name for name in names if name in known}
+    respelt = {name: alike[_loose(name)][0] for name in names if name not in known and len(alike[_loose(name)]) == 1}
+    others = set(respelt.values())
+    has_two_species = 2 * len(others & set(exact)) >= max(len(exact), len(others))
+    found = exact if has_two_species else exact | respelt
+    return {name: found[name] for name in names if name in found}
 
 
 def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> AnnData:
@@ -147,14 +164,17 @@ def _steps(
         )
         return first, second
 
-    if gene_map:
+    def mapped(respell: Callable[[str], str]) -> tuple[Keys, Keys]:
         linked = defaultdict(set)
-        for old, several in gene_map.items():
+        for old, several in (gene_map or {}).items():
             for new in several.split(";"):
-                linked[_stable(old)].add(_stable(new))
-                linked[_stable(new)].add(_stable(old))
-        stable, own = both(_stable)
-        yield "through gene_map", stable, [[new for name in names for new in linked[name]] for names in own], True
+                linked[respell(old)].add(respell(new))
+                linked[respell(new)].add(respell(old))
+        first, second = both(respell)
+        return first, [[new for name in names for new in linked[name]] for names in second]
+
+    if gene_map:
+        yield "through gene_map", *mapped(_stable), True
     their_ids, our_ids = both(_ensembl)
     if any(their_ids) or any(our_ids):
         yield "by Ensembl id", their_ids, our_ids, True
@@ -163,6 +183,8 @@ def _steps(
         yield "by name", [[name] for name in reference.index], [[name] for name in slide.index], True
     yield "by name", [[name] for name in plain_names(reference)], [[name] for name in plain_names(slide)], True
     yield "by a column of symbols or ids", theirs, ours, True
+    if gene_map:
+        yield "through gene_map", *mapped(_loose), False
     yield "ignoring case", *both(str.casefold), False
     yield "in R's spelling", *both(_in_r), False
     if any(DATE.fullmatch(name) for name in [*reference.index, *slide.index]):
@@ -185,6 +207,10 @@ def _ensembl(name: str) -> str | None:
 
 def _stable(name: str) -> str:
     return _ensembl(name) or name
+
+
+def _loose(name: str) -> str:
+    return _stable(name).casefold()
 
 
 def _in_r(name: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 from anndata import AnnData
@@ -84,6 +85,19 @@ def _could_be_one(in_r: str, stripped: str) -> bool:
 def _ambiguous(label: str, candidates: list[str]) -> UserError:
     choices = listing(f"'{name}'" for name in candidates)
     return UserError(f"The label '{label}' could stand for any of {choices}. Spell the labels alike in both files.")
+
+
+def doubts_about_labels(labels: Collection[str]) -> list[str]:
+    """Notes on labels that are allowed, but may not be what the user meant."""
+    doubts = []
+    if len(labels) and all(label.strip().isdigit() for label in labels):
+        doubts.append(f"The labels are plain numbers ({listing(labels, 3)}). Check that they stand for cell types.")
+    alike = defaultdict(list)
+    for label in labels:
+        alike[_tidy(label).casefold()].append(f"'{label}'")
+    if twins := [" and ".join(spellings) for spellings in alike.values() if len(spellings) > 1]:
+        doubts.append(f"Kept apart labels that differ only in letter case or spaces: {listing(twins, 5)}.")
+    return doubts
 
 
 def align_truth(slide: AnnData, types: Iterable[str]) -> None:

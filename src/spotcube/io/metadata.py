@@ -9,12 +9,13 @@ import pandas as pd
 
 from spotcube.errors import listing
 from spotcube.io.columns import as_text
+from spotcube.io.contents import InputError
 from spotcube.io.files import reading
 from spotcube.io.labels import r_name
-from spotcube.io.source import InputError
 from spotcube.io.text_tables import open_table
 
 ID_NAME = re.compile(r"(?i)(?:cell|spot|barcode|bead|obs|row)s?[ _.]?(?:id|name|no|barcode)?s?|id|name|_?index")
+_SLIDE_COLUMN = re.compile(r"(?i)(?:slide|sample|section|library|dataset|file)[ _.]?(?:id|name)?|orig\.ident|batch")
 
 # R turns `AAAC-1` into `AAAC.1` in a header, and some tools drop the `-1`.
 _ID_FORMS: tuple[Callable[[str], str], ...] = (str, r_name, lambda name: re.sub(r"[-.]1$", "", name))
@@ -30,6 +31,42 @@ def read_metadata(path: Path, headerless: Sequence[str] = ()) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=header, dtype=object)
     frame.attrs["titles"] = table.titles
     return frame
+
+
+def rows_of_slide(table: pd.DataFrame, slide: str, slides: Sequence[str]) -> pd.DataFrame:
+    """The rows about `slide` of a table that all `slides` share. Ids cannot tell, since every Visium has the same."""
+    slides = list(dict.fromkeys([slide, *slides]))
+    lacking = ""
+    for name, column in table.items():
+        values = set(column)
+        is_named_so = bool(_SLIDE_COLUMN.fullmatch(str(name)))
+        own = {each: _value_for(each, values, is_named_so) for each in slides}
+        if all(own.values()) and len(set(own.values())) == len(slides):
+            # For one slide alone, the column may be about donors whose names happen to be in the file's.
+            if len(slides) > 1 or any(_repeats_across(ids, column) for _, ids in table.iloc[:, :3].items()):
+                return table[(column == own[slide]).to_numpy()].reset_index(drop=True)
+        elif is_named_so and (absent := [each for each in slides if not own[each]]):
+            lacking = f" Its column '{name}' has {listing(sorted(values), 3)}, and nothing for {listing(absent, 3)}."
+    if len(slides) == 1:
+        return table
+    raise InputError(
+        f"is given for {len(slides)} slides, but does not say which slide each row is of, and slides share barcodes."
+        f"{lacking} Add a column `slide` that holds their names ({listing(sorted(slides), 3)}), or run them one by one."
+    )
+
+
+def _value_for(slide: str, values: set[str], in_part: bool) -> str | None:
+    """The slide's name, or the longest run of its words: `A1` for `GSM7_A1_matrix`."""
+    if slide in values or not in_part:
+        return slide if slide in values else None
+    found = [value for value in values if value and re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", slide)]
+    longest = max(found, key=len, default="")
+    return longest if found and all(value in longest for value in found) else None
+
+
+def _repeats_across(ids: pd.Series, slides: pd.Series) -> bool:
+    is_ids = ID_NAME.fullmatch(str(ids.name)) or not ids.name
+    return bool(is_ids) and ids.duplicated().any() and not pd.concat([ids, slides], axis=1).duplicated().any()
 
 
 def match_ids(ids: pd.Index, keys: Sequence[str], exactly: bool = False) -> np.ndarray:

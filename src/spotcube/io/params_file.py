@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from spotcube.io.contents import InputError
 from spotcube.io.files import MAX_PARAMS_BYTES, check_file
-from spotcube.io.source import InputError
 from spotcube.io.text_tables import open_text
 
 _MERGE = "tag:yaml.org,2002:merge"

@@ -8,12 +8,12 @@ import pandas as pd
 
 from spotcube.errors import UserError, listing
 from spotcube.io.columns import text_index
+from spotcube.io.contents import InputError
 from spotcube.io.files import reading
 from spotcube.io.labels import match_labels
 from spotcube.io.metadata import match_ids
 from spotcube.io.notes import count_of
 from spotcube.io.shares import read_shares
-from spotcube.io.source import InputError
 
 _SOLVER_NOISE = 1e-3  # least-squares solvers leave values just under zero
 _LARGEST_TOTAL = 3  # unnormalised weights stay near 1

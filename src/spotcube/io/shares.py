@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from spotcube.errors import listing
+from spotcube.io.contents import InputError
 from spotcube.io.metadata import ID_NAME
-from spotcube.io.source import InputError
 from spotcube.io.text_tables import MISSING, TOTAL, open_table, to_number
 
 _ROUNDING = 0.05  # how far from 1 a row of rounded shares may add up

@@ -13,8 +13,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from spotcube.io.contents import InputError
 from spotcube.io.files import check_file, parsing, reading
-from spotcube.io.source import InputError
 
 COMPRESSED = (".gz", ".bz2")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")

@@ -16,7 +16,7 @@ from spotcube.io import slots
 from spotcube.io.datasets import write_dataset
 from spotcube.io.results import write_table
 from spotcube.methods.definition import PLACEHOLDER, Definition
-from spotcube.methods.fitting import Pair
+from spotcube.methods.fitting import Pair, method_input
 from spotcube.methods.registry import load_contract
 
 SCRIPT = "run.sh"
@@ -59,7 +59,7 @@ class Command:
         number = len(self.calls)
         if pair.reference is not None and pair.missing_type not in self.references:
             self.references[pair.missing_type] = self._export(_labelled(pair.reference), f"reference{number}")
-        slide = self._export(load_contract(self.definition.task).method_input(pair.slide), f"slide{number}")
+        slide = self._export(method_input(self.definition.as_method(), pair.slide), f"slide{number}")
         reference = self.references.get(pair.missing_type, "")
         self.calls.append(
             f'number={number} seed={seed} reference="$given/{reference}" '

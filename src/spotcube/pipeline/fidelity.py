@@ -110,6 +110,8 @@ class _Comparison:
 
     def _spatial_scores(self, real: np.ndarray, made: np.ndarray) -> dict[str, float]:
         coordinates = np.asarray(self.real.obsm[slots.SPATIAL], dtype=float)
+        is_placed = np.isfinite(coordinates).all(axis=1)
+        real, made, coordinates = real[is_placed], made[is_placed], coordinates[is_placed]
         boosted = _some(real.shape[1], MOST_BOOSTED_GENES, self.seed)
         return {
             "PCC_GBM": scores.pcc_gbm(real[:, boosted], made[:, boosted], coordinates),

@@ -19,7 +19,12 @@ def add_other_references(workload: Workload, params: Params, jobs: JobList) -> N
     for path in params.other_references:
         with problems.gather():
             source = CellsSource(
-                path=path, annot=params.annot, sample_key=params.sampleID, covariates=params.covariates, spelling=types
+                path=path,
+                annot=params.annot,
+                sample_key=params.sampleID,
+                covariates=params.covariates,
+                spelling=types,
+                round_counts=params.round_counts,
             )
             other = add_reference(workload, source, params, jobs, "other reference")
             name, own = other.planned.name, set(other.planned.types)

@@ -56,11 +56,15 @@ class RunParams(Options):
     metadata: File = None
     """A table of labels for a reference whose format holds none."""
     sp_metadata: File = None
-    """A table of coordinates for a slide whose format holds none."""
+    """A table of coordinates or labels for the slides. For several, its column `slide` says whose each row is."""
     counts_layer: Text = None
     """The layer or assay of the reference that holds its counts, if they are not found by themselves."""
     sp_counts_layer: Text = None
     """The same for the slides."""
+    round_counts: bool = False
+    """Round fractional counts, such as decontamination leaves, in the reference and the slides."""
+    keep_outside_tissue: bool = False
+    """Keep the spots whose `in_tissue` is 0."""
     gene_map: File = None
     """A table of two columns that pairs gene ids, for files that share none."""
     other_references: Files = Field(default_factory=list)

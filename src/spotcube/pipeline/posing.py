@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from spotcube.errors import UserError
 from spotcube.io import slots
+from spotcube.io.coordinates import placed
 from spotcube.methods.fitting import Pair
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
@@ -29,7 +30,7 @@ def first_problem(pair: Pair, name: str, params: Params, is_simulated: bool = Fa
         raise UserError("its cells are in the reference, which would hand methods the truth. Give other cells.")
     if task.needs_cells and is_simulated and slots.CELL_TYPE not in pair.slide.obs:
         raise UserError(f"The task {task.name} needs single cells. Leave out simulator and sccube.platform.")
-    specimen = Specimen(pair.slide, pair.reference, is_simulated, params.annot, derive_seed(params.seed, name))
+    specimen = Specimen(placed(pair.slide), pair.reference, is_simulated, params.annot, derive_seed(params.seed, name))
     return task.problem.pose(specimen, getattr(params, task.name), _versions(params, len(pair.detected_genes))[0])
 
 

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from spotcube.errors import UserError
 from spotcube.io import slots
+from spotcube.io.inputs import Input, read_reference, read_slide
 from spotcube.methods import external
 from spotcube.methods.base import Context
 from spotcube.methods.fitting import Fitted, Pair, pair_up, require_coordinates
@@ -36,11 +37,12 @@ def one_entrant(method: str, settings: Given | None = None, preset: str | None =
 
 
 def deconvolve(
-    reference: AnnData,
-    slide: AnnData,
+    reference: Input,
+    slide: Input,
     method: str | Entrant,
     settings: Given | None = None,
     *,
+    annot: str = slots.CELL_TYPE,
     seed: int = 0,
     dataset: str = "slide",
     gene_map: Mapping[str, str] | None = None,
@@ -49,10 +51,16 @@ def deconvolve(
 ) -> pd.DataFrame:
     """Proportions as spots by cell types; a row sums to 1 or is all NaN. Types of under 5 cells are left out.
 
-    `reference` and `slide` come from `read_reference` and `read_slide`. `dataset` names the slide's random stream.
+    `reference` and `slide` are paths or AnnData, and `annot` is the reference's column of labels. An AnnData's
+    obs['sample'] gives its donors. `dataset` names the slide's random stream.
     """
     entrant = one_entrant(method, settings) if isinstance(method, str) else method
-    return run_entrant(entrant, pair_up(drop_small_types(reference)[0], slide, gene_map), seed, dataset, gpu, cpus)
+    columns = reference.obs.columns if isinstance(reference, AnnData) else pd.Index([])
+    # A setting may name a column, as Seurat's `tech` does.
+    named = [value for part in entrant.with_members() for _, value in part.settings if isinstance(value, str)]
+    covariates = [name for name in (slots.SAMPLE, *named) if name in columns]
+    cells = drop_small_types(read_reference(reference, annot=annot, covariates=covariates))[0]
+    return run_entrant(entrant, pair_up(cells, read_slide(slide), gene_map), seed, dataset, gpu, cpus)
 
 
 def run_entrant(entrant: Entrant, pair: Pair, seed: int, dataset: str, gpu: bool, cpus: int) -> pd.DataFrame:

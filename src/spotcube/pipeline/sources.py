@@ -1,17 +1,20 @@
 """The user's files, and how to read them. The plan reads them to check them, and a job reads them again to keep."""
 
 from pathlib import Path
+from typing import Any
 
 from anndata import AnnData
 from pydantic import BaseModel
 
 from spotcube.errors import Problems, UserError, concerning, listing
 from spotcube.io import slots
+from spotcube.io.coordinates import placed
 from spotcube.io.datasets import cell_types
 from spotcube.io.genes import match_genes, read_gene_map
-from spotcube.io.inputs import read_counts, read_reference, read_slide
+from spotcube.io.inputs import dataset_name, read_counts, read_reference, read_slide
 from spotcube.io.labels import align_truth, match_labels
 from spotcube.io.notes import add_note
+from spotcube.pipeline.params import Params
 from spotcube.simulate.split import distinct_turns, drop_small_types, pair_cells, split_cells, thin_cells
 from spotcube.simulate.tissue.planes import find_field_key
 
@@ -19,11 +22,25 @@ from spotcube.simulate.tissue.planes import find_field_key
 class Source(BaseModel):
     path: Path
     metadata: Path | None = None
+    metadata_slides: list[str] = []
     counts_layer: str | None = None
+    round_counts: bool = False
+    keep_outside_tissue: bool = False
 
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.path, self.metadata) if path]
+
+
+def slide_reading(params: Params) -> dict[str, Any]:
+    """The fields of a Source that are the same for every one of `sp_input`."""
+    return {
+        "metadata": params.sp_metadata,
+        "metadata_slides": [dataset_name(path) for path in params.sp_input] if params.sp_metadata else [],
+        "counts_layer": params.sp_counts_layer,
+        "round_counts": params.round_counts,
+        "keep_outside_tissue": params.keep_outside_tissue,
+    }
 
 
 class CellsSource(Source):
@@ -65,7 +82,7 @@ class SectionSource(Source):
 
     def read(self, cells: AnnData) -> AnnData:
         """In the spelling of `cells`, and with only their types."""
-        section = read_counts(**self.model_dump(exclude={"field_key"}))
+        section = placed(read_counts(**self.model_dump(exclude={"field_key"})))
         with concerning(self.path):
             find_field_key(section, self.field_key)
             section = _respelled(section, cells)

@@ -24,6 +24,7 @@ def places_of(slide: AnnData, parts: pd.DataFrame | None = None) -> Places:
     if parts is not None:
         return Places(parts.index, parts[["x", "y"]].to_numpy(float))
     if slots.SPATIAL in slide.obsm:
-        return Places(slide.obs_names, np.asarray(slide.obsm[slots.SPATIAL], float)[:, :2])
+        points = pd.DataFrame(np.asarray(slide.obsm[slots.SPATIAL], float)[:, :2], slide.obs_names).dropna()
+        return Places(points.index, points.to_numpy())
     rows, columns = np.divmod(np.arange(slide.n_obs), np.ceil(np.sqrt(slide.n_obs)))
     return Places(slide.obs_names, np.c_[columns, rows])

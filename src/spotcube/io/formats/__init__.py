@@ -1,1 +1,1 @@
-"""One reader per kind of file. Each describes what it finds as a `Source`, and judges none of it."""
+"""One reader per kind of file. Each describes what it finds as a `Contents`, and judges none of it."""

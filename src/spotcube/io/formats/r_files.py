@@ -11,10 +11,10 @@ import numpy as np
 from rdata.parser import DEFAULT_ALTREP_MAP, RData, RObjectType, parse_file
 from rdata.parser._xdr import ParserXDR
 
+from spotcube.io.contents import InputError
 from spotcube.io.files import damaged, parsing
 from spotcube.io.formats.r_values import KIND, RValue
 from spotcube.io.matrices import chunks
-from spotcube.io.source import InputError
 
 _SIGNS_OF_DAMAGE = ("Unknown file format", "buffer size", "Compressed data ended")
 

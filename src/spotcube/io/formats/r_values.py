@@ -14,9 +14,9 @@ from rdata.conversion import convert_char
 from rdata.parser import RObject, RObjectType
 from scipy import sparse
 
+from spotcube.io.contents import InputError
 from spotcube.io.files import check_size, parsing
 from spotcube.io.matrices import from_dense
-from spotcube.io.source import InputError
 
 KIND = "an .rds file"
 _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)

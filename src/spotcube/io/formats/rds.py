@@ -9,6 +9,7 @@ import pandas as pd
 from spotcube.errors import listing
 from spotcube.io import coordinates, slots
 from spotcube.io.columns import text_index
+from spotcube.io.contents import Claim, Contents, Expression, InputError, Matrix, only_matrix
 from spotcube.io.counts import COUNTS_NAMES
 from spotcube.io.formats.orientation import rows_are_genes
 from spotcube.io.formats.r_files import parse_rds
@@ -16,12 +17,11 @@ from spotcube.io.formats.r_values import RValue
 from spotcube.io.formats.seurat import read_seurat
 from spotcube.io.labels import match_labels
 from spotcube.io.metadata import match_ids
-from spotcube.io.source import Claim, Expression, InputError, Matrix, Source, only_matrix
 
 _SPOT_COLUMNS = ("name", "spot_no")
 
 
-def read_rds(path: Path) -> Source:
+def read_rds(path: Path) -> Contents:
     value = parse_rds(path)
     if value.slot("assays") and value.slot("meta.data"):
         return read_seurat(value)
@@ -40,7 +40,7 @@ def read_rds(path: Path) -> Source:
     )
 
 
-def _read_matrix(value: RValue, place: str) -> Source:
+def _read_matrix(value: RValue, place: str) -> Contents:
     matrix = value.transposed()
     genes, cells = value.dimnames()
     if not genes:
@@ -50,10 +50,10 @@ def _read_matrix(value: RValue, place: str) -> Source:
         matrix, genes, cells = matrix.T.tocsr(), cells, genes
         notes.append("Read the rows as cells or spots, going by their names.")
     obs = pd.DataFrame(index=text_index(cells or range(1, matrix.shape[0] + 1)))
-    return Source(obs, only_matrix(place, Expression(matrix, pd.DataFrame(index=text_index(genes)))), notes=notes)
+    return Contents(obs, only_matrix(place, Expression(matrix, pd.DataFrame(index=text_index(genes)))), notes=notes)
 
 
-def _read_experiment(experiment: RValue) -> Source:
+def _read_experiment(experiment: RValue) -> Contents:
     assays = experiment.slot("assays").slot("data").slot("listData")
     if not assays:
         raise InputError("is a SingleCellExperiment of an old kind. In R, run updateObject() on it and save it again.")
@@ -66,11 +66,11 @@ def _read_experiment(experiment: RValue) -> Source:
         Matrix(name, f"the assay '{name}'", _claim(name), partial(_load_assay, experiment, assay))
         for name, assay in zip(names, assays.elements, strict=True)
     ]
-    source = Source(obs, matrices)
+    contents = Contents(obs, matrices)
     if (spatial := experiment.slot("int_colData").slot("listData").element("spatialCoords")).is_matrix():
         named = coordinates.from_columns(pd.DataFrame(spatial.array(), columns=spatial.dimnames()[1] or None))
-        source.obsm[slots.SPATIAL] = spatial.array() if named is None else named
-    return source
+        contents.obsm[slots.SPATIAL] = spatial.array() if named is None else named
+    return contents
 
 
 def _claim(assay: str) -> Claim:
@@ -88,31 +88,31 @@ def _load_assay(experiment: RValue, assay: RValue) -> Expression:
     return Expression(matrix, var.reset_index(drop=True).reindex(range(len(genes))).set_axis(text_index(genes)))
 
 
-def _read_list(parts: RValue) -> Source:
+def _read_list(parts: RValue) -> Contents:
     table = (parts.element("relative_spot_composition") or parts.element("spot_composition")).table()
     id_column = next((name for name in _SPOT_COLUMNS if name in table), None)
     spots = text_index(table[id_column] if id_column else range(1, len(table) + 1))
     counts = parts.element("counts")
-    source = _read_matrix(counts, "the list's 'counts'") if counts else Source(pd.DataFrame(index=spots), [])
-    ids = source.obs.index
+    contents = _read_matrix(counts, "the list's 'counts'") if counts else Contents(pd.DataFrame(index=spots), [])
+    ids = contents.obs.index
     rows = np.arange(len(ids))
     if len(table.columns):
         rows = _rows_in_truth(ids, spots, is_numbered=id_column != "name")
         table = table.iloc[rows]
         shares = table.drop(columns=[*_SPOT_COLUMNS, slots.REGION], errors="ignore").select_dtypes("number")
-        source.obsm[slots.PROPORTIONS] = shares
+        contents.obsm[slots.PROPORTIONS] = shares
         if slots.REGION in table:
-            source.obs[slots.REGION] = table[slots.REGION].to_numpy()
+            contents.obs[slots.REGION] = table[slots.REGION].to_numpy()
         if {"prior_region", "celltype", "freq"} <= set(priors := parts.element("gold_standard_priorregion").table()):
             priors = priors.pivot_table("freq", "prior_region", "celltype", observed=True, sort=False)
             priors = priors.rename(columns=match_labels(priors.columns, shares.columns))
-            source.uns[slots.REGION_PRIORS] = priors.reindex(columns=shares.columns).fillna(0).to_numpy(float)
+            contents.uns[slots.REGION_PRIORS] = priors.reindex(columns=shares.columns).fillna(0).to_numpy(float)
     positions = parts.element("coordinates").table()
     if len(positions) == len(ids) and (found := coordinates.from_columns(positions)) is not None:
         named = match_ids(ids, text_index(positions.index).tolist())
         has_names = not isinstance(positions.index, pd.RangeIndex) and (named >= 0).all()
-        source.obsm[slots.SPATIAL] = found[named if has_names else rows]
-    return source
+        contents.obsm[slots.SPATIAL] = found[named if has_names else rows]
+    return contents
 
 
 def _rows_in_truth(ids: pd.Index, spots: pd.Index, is_numbered: bool) -> np.ndarray:

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from spotcube.io import coordinates, slots
 from spotcube.io.columns import text_index
+from spotcube.io.contents import Claim, Contents, Expression, InputError, Matrix
 from spotcube.io.formats.r_values import RValue
 from spotcube.io.matrices import sum_columns
-from spotcube.io.source import Claim, Expression, InputError, Matrix, Source
 
 _GENE_ASSAY = re.compile(r"(?i)RNA|Spatial(?:\..+)?|originalexp|Xenium|Vizgen|Nanostring")
 _DERIVED_ASSAY = re.compile(
@@ -19,14 +19,14 @@ _DERIVED_ASSAY = re.compile(
 )
 
 
-def read_seurat(seurat: RValue) -> Source:
+def read_seurat(seurat: RValue) -> Contents:
     obs = seurat.slot("meta.data").table()
     identities = seurat.slot("active.ident")
     if "ident" not in obs and identities.slot("names").texts() == obs.index.tolist():
         obs = obs.assign(ident=identities.column())
-    source = Source(obs, _matrices(seurat))
-    _add_coordinates(source, seurat)
-    return source
+    contents = Contents(obs, _matrices(seurat))
+    _add_coordinates(contents, seurat)
+    return contents
 
 
 def _matrices(seurat: RValue) -> list[Matrix]:
@@ -126,8 +126,8 @@ def _about_genes(features: RValue, genes: list[str]) -> pd.DataFrame:
     return table.set_axis(names) if len(table) == len(names) else pd.DataFrame(index=names)
 
 
-def _add_coordinates(source: Source, seurat: RValue) -> None:
-    ids = source.obs.index
+def _add_coordinates(contents: Contents, seurat: RValue) -> None:
+    ids = contents.obs.index
     images = [found for image in seurat.slot("images").elements if (found := _positions(image)) is not None]
     if whole := [image for image in images if ids.isin(image.index).all()]:
         images = whole[:1]
@@ -138,9 +138,9 @@ def _add_coordinates(source: Source, seurat: RValue) -> None:
         gap = 0.2 * np.ptp(images[index - 1][0])
         images[index] = images[index] + [images[index - 1][0].max() + gap - images[index][0].min(), 0]
     if len(images) > 1:
-        source.notes.append(f"Placed the spots of its {len(images)} images side by side.")
+        contents.notes.append(f"Placed the spots of its {len(images)} images side by side.")
     together = pd.concat(images)
-    source.obsm[slots.SPATIAL] = together[~together.index.duplicated()].reindex(ids).to_numpy()
+    contents.obsm[slots.SPATIAL] = together[~together.index.duplicated()].reindex(ids).to_numpy()
 
 
 def _positions(image: RValue) -> pd.DataFrame | None:

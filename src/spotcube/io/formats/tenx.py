@@ -12,11 +12,11 @@ from scipy import sparse
 
 from spotcube.errors import listing
 from spotcube.io import coordinates, slots
+from spotcube.io.contents import Contents, Expression, InputError, Request, only_matrix
 from spotcube.io.files import check_file, check_size, parsing, reading
 from spotcube.io.gene_names import GENE_IDS
 from spotcube.io.metadata import find_id_column, join_metadata, read_metadata
 from spotcube.io.notes import count_of
-from spotcube.io.source import Expression, InputError, Source, only_matrix
 from spotcube.io.text_tables import open_text
 
 MATRIX_FILE = re.compile(r"(.*?)(?:matrix)?\.mtx(?:\.gz)?")
@@ -35,12 +35,13 @@ _PLACES = (
 )
 
 
-def find_matrix(folder: Path) -> Path:
+def find_matrix(folder: Path, request: Request) -> Path:
     if (folder / "outs").is_dir():
         folder = folder / "outs"
     if bins := sorted([*folder.glob("binned_outputs/square_*"), *folder.glob("square_*um")]):
         raise InputError(f"holds Visium HD bins of several sizes. Name one folder: {listing(bins)}.")
-    for place in _PLACES:
+    # Only the raw matrix has the spots outside the tissue.
+    for place in sorted(_PLACES, key=lambda place: request.keep_outside_tissue and "raw_" not in place):
         found = [file for file in sorted(folder.glob(place)) if not file.name.startswith(".")]
         if len({file.with_name(file.name.removesuffix(".gz")) for file in found}) > 1:
             raise InputError(
@@ -52,7 +53,7 @@ def find_matrix(folder: Path) -> Path:
     raise InputError(f"is not a 10x or Space Ranger folder: it has no matrix.mtx or .h5, but {names}. Name a file.")
 
 
-def read_mtx(path: Path) -> Source:
+def read_mtx(path: Path) -> Contents:
     with parsing("a Matrix Market file"):
         genes, cells, stored, layout, *_ = scipy.io.mminfo(path)
     check_size(max(cells, genes), min(cells, genes), stored if layout == "coordinate" else None)
@@ -71,7 +72,7 @@ def read_mtx(path: Path) -> Source:
         matrix = _by_cell(sparse.coo_matrix(scipy.io.mmread(path, spmatrix=False)), is_transposed)
     ids, names = [row[0] for row in features], [row[:2][-1] for row in features]
     kinds = [row[2] if len(row) > 2 else "" for row in features]
-    return _source(path, matrix, [row[0] for row in barcodes], ids, names, kinds)
+    return _contents(path, matrix, [row[0] for row in barcodes], ids, names, kinds)
 
 
 def _by_cell(values: sparse.coo_matrix, is_transposed: bool) -> sparse.csr_matrix:
@@ -85,7 +86,17 @@ def _by_cell(values: sparse.coo_matrix, is_transposed: bool) -> sparse.csr_matri
     return sparse.csr_matrix((values.data, values.col, starts), values.shape)
 
 
+def companions(matrix: Path) -> list[Path]:
+    lists = [_beside(matrix, "features", "genes"), _beside(matrix, "barcodes")] if ".mtx" in matrix.name else []
+    return [*lists, *filter(None, [_positions_file(matrix)])]
+
+
 def _list_beside(matrix: Path, *names: str) -> list[list[str]]:
+    with open_text(_beside(matrix, *names)) as file:
+        return [[cell.strip('" ') for cell in line.rstrip("\n").split("\t")] for line in file if line.strip()]
+
+
+def _beside(matrix: Path, *names: str) -> Path:
     prefix = MATRIX_FILE.sub(r"\1", matrix.name)  # GEO puts the sample's name before each file's
     choices = [
         matrix.with_name(f"{start}{name}.tsv{gz}") for start in (prefix, "") for name in names for gz in ("", ".gz")
@@ -94,8 +105,7 @@ def _list_beside(matrix: Path, *names: str) -> list[list[str]]:
         raise InputError(
             f"has no {prefix}{names[0]}.tsv or {prefix}{names[0]}.tsv.gz beside it. Copy the whole folder."
         )
-    with open_text(found[0]) as file:
-        return [[cell.strip('" ') for cell in line.rstrip("\n").split("\t")] for line in file if line.strip()]
+    return found[0]
 
 
 def is_tenx(file: h5py.File) -> bool:
@@ -106,7 +116,7 @@ def _matrix_groups(file: h5py.File) -> list[h5py.Group]:
     return [node for node in file.values() if isinstance(node, h5py.Group) and {"barcodes", "indptr"} <= set(node)]
 
 
-def read_h5(file: h5py.File, path: Path) -> Source:
+def read_h5(file: h5py.File, path: Path) -> Contents:
     """Cell Ranger 2 has a group per genome, and later versions have one for all."""
     ids: list[str] = []
     names: list[str] = []
@@ -127,7 +137,7 @@ def read_h5(file: h5py.File, path: Path) -> Source:
         if any(_texts(group["barcodes"]) != barcodes for group in groups[1:]):
             raise InputError("holds several genomes, each with its own cells. Name one genome's matrix.mtx folder.")
     matrix = blocks.pop() if len(blocks) == 1 else sparse.hstack(blocks, format="csr")
-    return _source(path, matrix, barcodes, ids, names, kinds)
+    return _contents(path, matrix, barcodes, ids, names, kinds)
 
 
 def _indices(group: h5py.Group) -> np.ndarray:
@@ -138,15 +148,15 @@ def _texts(dataset: h5py.Dataset) -> list[str]:
     return dataset.asstr("utf-8")[:].tolist()
 
 
-def _source(
+def _contents(
     path: Path, matrix: sparse.csr_matrix, barcodes: list[str], ids: list[str], names: list[str], kinds: list[str]
-) -> Source:
+) -> Contents:
     var = pd.DataFrame({GENE_IDS: ids, **({"feature_types": kinds} if any(kinds) else {})}, index=names)
     obs = pd.DataFrame(index=pd.Index(barcodes, dtype=object))
-    source = Source(obs, only_matrix(f"the 10x matrix {path.name}", Expression(matrix, var)))
+    contents = Contents(obs, only_matrix(f"the 10x matrix {path.name}", Expression(matrix, var)))
     if positions := _positions_file(path):
-        _add_positions(source, positions, is_raw="raw_" in f"{path.parent.name}/{path.name}")
-    return source
+        _add_positions(contents, positions)
+    return contents
 
 
 def _positions_file(matrix: Path) -> Path | None:
@@ -159,21 +169,17 @@ def _positions_file(matrix: Path) -> Path | None:
     return next((choice for choice in choices if choice.exists()), None)
 
 
-def _add_positions(source: Source, path: Path, is_raw: bool) -> None:
+def _add_positions(contents: Contents, path: Path) -> None:
     if path.suffix == ".parquet":
         with reading(path), parsing("a Parquet file"):
             check_file(path)
-            table = pd.read_parquet(path).set_index("barcode").reindex(source.obs.index)
+            table = pd.read_parquet(path).set_index("barcode").reindex(contents.obs.index)
     else:
         table = read_metadata(path, headerless=_POSITIONS)
-        if (find_id_column(table, source.obs.index)[1] < 0).all():
-            source.notes.append(f"Left out {path.name}, which is about other barcodes.")
+        if (find_id_column(table, contents.obs.index)[1] < 0).all():
+            contents.notes.append(f"Left out {path.name}, which is about other barcodes.")
             return
-        table, _ = join_metadata(table, source.obs.index, path)
-    source.obs = table.drop(columns=coordinates.coordinate_columns(table.columns))
+        table, _ = join_metadata(table, contents.obs.index, path)
+    contents.obs = table.drop(columns=coordinates.coordinate_columns(table.columns))
     if (found := coordinates.from_columns(table)) is not None:
-        source.obsm[slots.SPATIAL] = found
-    if is_raw and "in_tissue" in table and (outside := (table["in_tissue"] == 0).to_numpy()).any():
-        # As the filtered matrix has it.
-        source.unwanted = outside
-        source.notes.append(f"Dropped {count_of(int(outside.sum()), 'spot')} outside the tissue.")
+        contents.obsm[slots.SPATIAL] = found

@@ -10,18 +10,18 @@ import pandas as pd
 from scipy import sparse
 
 from spotcube.errors import listing
+from spotcube.io.contents import Contents, Expression, InputError, only_matrix
 from spotcube.io.coordinates import coordinate_columns
 from spotcube.io.files import MAX_CELLS, MAX_STORED_VALUES, check_size
 from spotcube.io.formats.orientation import corner_says_genes, rows_are_genes
 from spotcube.io.metadata import find_id_column, typed
-from spotcube.io.source import Expression, InputError, Source, only_matrix
 from spotcube.io.text_tables import MISSING, SAMPLE_LINES, TOTAL, Row, Table, open_table, to_number
 
 _ZEROS = frozenset({"0", "0.0"})
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: Collection[str]) -> Source:
+def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: Collection[str]) -> Contents:
     """`asked_columns` are labels and the like, which a table of cells may hold beside its genes."""
     with open_table(path) as table:
         sample = list(islice(table.rows, SAMPLE_LINES))
@@ -50,7 +50,7 @@ def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: C
         check_size(len(obs), len(var), values.nnz)
     notes.append(f"Read the rows as {'genes' if genes_in_rows else 'cells or spots'}, going by {evidence}.")
     expression = Expression(values.T.tocsr() if genes_in_rows else values, var)
-    return Source(obs, only_matrix("the table", expression), notes=notes)
+    return Contents(obs, only_matrix("the table", expression), notes=notes)
 
 
 def _text_columns(table: Table, sample: list[Row], asked_columns: Collection[str]) -> tuple[int, list[int]]:
@@ -85,6 +85,7 @@ def _read_rows(
     table: Table, sample: list[Row], text_columns: list[int], numeric: list[int]
 ) -> tuple[list[list[str]], sparse.csr_matrix]:
     texts, indices, values, starts = [], [], [], [0]
+    thousands = _Thousands()
     position = np.zeros(len(table.header), np.int32)
     position[numeric] = np.arange(len(numeric))
     for row in chain(sample, table.rows):
@@ -95,7 +96,7 @@ def _read_rows(
         if np.isnan(numbers).any():
             name = table.header[used[np.isnan(numbers).argmax()]]
             raise InputError(f"line {row.line}, column '{name}' is empty or NaN. Write 0 where nothing was counted.")
-        _check_thousands(row, numeric)
+        thousands.see(row, numeric)
         texts.append([cells[column].strip() for column in text_columns])
         indices.append(position[used])
         narrow = numbers.astype(np.float32)
@@ -103,18 +104,32 @@ def _read_rows(
         starts.append(starts[-1] + len(used))
         if len(texts) > MAX_CELLS or starts[-1] > MAX_STORED_VALUES:
             check_size(len(texts), 0, starts[-1])
+    thousands.check()
     joined = np.concatenate(values)
     del values
     return texts, sparse.csr_matrix((joined, np.concatenate(indices), starts), (len(texts), len(numeric)))
 
 
-def _check_thousands(row: Row, numeric: list[int]) -> None:
-    """Beside plain whole numbers `2.000` may be two thousand. Any other such number is refused as a fraction."""
-    line = "\t".join(row.cells)
-    if ".000" in line or ",000" in line:
-        cells = [row.cells[column].strip() for column in numeric]
-        if any(map(str.isdigit, cells)) and (doubt := next(filter(_THOUSANDS.fullmatch, cells), None)):
-            raise InputError(f"line {row.line}: '{doubt}' is ambiguous. Save numbers with no thousands separators.")
+class _Thousands:
+    """`1,234` or `1.234` may be over a thousand, unless that mark is a decimal one somewhere in the file."""
+
+    def __init__(self) -> None:
+        self.marks = {",", "."}
+        self.doubts: dict[str, str] = {}
+
+    def see(self, row: Row, numeric: list[int]) -> None:
+        line = "".join(row.cells[1:]) if self.marks else ""
+        for mark in [mark for mark in self.marks if mark in line]:
+            marked = [cell.strip() for column in numeric if mark in (cell := row.cells[column])]
+            if not all(map(_THOUSANDS.fullmatch, marked)):
+                self.marks.remove(mark)
+                self.doubts.pop(mark, None)
+            elif marked:
+                self.doubts.setdefault(mark, f"line {row.line}: '{marked[0]}'")
+
+    def check(self) -> None:
+        for doubt in self.doubts.values():
+            raise InputError(f"{doubt} is ambiguous. Save numbers with no thousands separators.")
 
 
 def _orient(corner: str, rows: pd.Index, columns: pd.Index, metadata: pd.DataFrame | None) -> tuple[bool, str]:

@@ -25,7 +25,8 @@ class _Mode:
 
 
 _REFERENCE = ("sc_input", "metadata", "counts_layer", "covariates")
-_SLIDES = ("sp_metadata", "sp_counts_layer", "expected")
+_SLIDE_READING = ("sp_metadata", "sp_counts_layer", "keep_outside_tissue")
+_SLIDES = (*_SLIDE_READING, "expected")
 _HALVES = (*_REFERENCE, "simulator", "splits")
 _MODES = {
     "run_dataset": _Mode(plan_run_dataset, ("sc_input", "sp_input"), (*_REFERENCE, *_SLIDES)),
@@ -39,7 +40,8 @@ _MODES = {
 }
 # With one of these at fault, reading the inputs would only add mistakes that the user has not made.
 _DECIDE_READING = {
-    *("annot", "sampleID", "gene_map", "section", "sccube", "sp_metadata", "sp_counts_layer"),
+    *("annot", "sampleID", "gene_map", "section", "sccube", "round_counts"),
+    *_SLIDE_READING,
     *_REFERENCE,
     *TASKS,
 }

@@ -15,7 +15,7 @@ from spotcube.io.summary import summarise
 from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_checks import check_slide, known_faults
-from spotcube.pipeline.sources import CellsSource, SlideSource
+from spotcube.pipeline.sources import CellsSource, SlideSource, slide_reading
 from spotcube.pipeline.stages.method import on_batch
 from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
 from spotcube.pipeline.stages.residual import Residual
@@ -37,6 +37,7 @@ def reference_source(params: Params) -> CellsSource:
         path=params.sc_input,
         metadata=params.metadata,
         counts_layer=params.counts_layer,
+        round_counts=params.round_counts,
         annot=params.annot,
         sample_key=params.sampleID,
         covariates=params.covariates,
@@ -45,10 +46,7 @@ def reference_source(params: Params) -> CellsSource:
 
 def plan_run_dataset(params: Params, jobs: JobList) -> Workload:
     workload, problems = Workload(), Problems()
-    slides = [
-        SlideSource(path=path, metadata=params.sp_metadata, counts_layer=params.sp_counts_layer)
-        for path in params.sp_input
-    ]
+    slides = [SlideSource(path=path, **slide_reading(params)) for path in params.sp_input]
     reference = PlannedReference(NO_REFERENCE, None, None)
     if params.sc_input:
         with problems.gather():

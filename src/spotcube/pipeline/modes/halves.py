@@ -60,7 +60,7 @@ def halves_source(params: Params, second: Path | None, annot: str, region_key: s
                 f"synthspot.clust_var is '{annot}' but annot is '{params.annot}', in one file. Give only annot."
             )
         return HalvesSource(reference=reference.model_copy(update={"region_key": region_key}), seed=params.seed)
-    generation = CellsSource(path=second, annot=annot, region_key=region_key)
+    generation = CellsSource(path=second, annot=annot, region_key=region_key, round_counts=params.round_counts)
     return HalvesSource(reference=reference, generation=generation, gene_map=params.gene_map, seed=params.seed)
 
 

@@ -117,6 +117,7 @@ def _add_section(
         annot=params.sccube.section_annot or params.annot,
         region_key=params.domains.annot,
         field_key=params.sccube.assay.field_key,
+        round_counts=params.round_counts,
     )
     name, cells = dataset_name(path), source.read(halves.generation_cells)
     workload.summaries.append(summarise(cells, "section") | {"name": name})

@@ -10,7 +10,7 @@ from spotcube.pipeline.job_list import JobList
 from spotcube.pipeline.modes.given import PlannedReference, add_reference, reference_source
 from spotcube.pipeline.params import Params
 from spotcube.pipeline.slide_checks import check_slide
-from spotcube.pipeline.sources import CellsSource
+from spotcube.pipeline.sources import CellsSource, slide_reading
 from spotcube.pipeline.stages.section import BinSection
 from spotcube.pipeline.workload import Batch, Reference, Slide, Workload, in_chunks
 from spotcube.simulate.split import shared_cells
@@ -24,8 +24,7 @@ def plan_sections(params: Params, jobs: JobList) -> Workload:
     for path in params.sp_input:
         source = CellsSource(
             path=path,
-            metadata=params.sp_metadata,
-            counts_layer=params.sp_counts_layer,
+            **slide_reading(params),
             annot=options.annot or params.annot,
             sample_key=None if separate else params.sampleID,
         )

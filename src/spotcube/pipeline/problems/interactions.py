@@ -10,6 +10,7 @@ from spotcube.errors import UserError, listing
 from spotcube.io import slots
 from spotcube.io.answers import read_columns
 from spotcube.io.datasets import depth
+from spotcube.io.genes import gene_spellings
 from spotcube.io.notes import add_note, count_of
 from spotcube.pipeline.problems.base import Specimen, Version, spread_fields
 from spotcube.pipeline.task_params import InteractionsParams
@@ -50,13 +51,10 @@ def read_tables(options: InteractionsParams, genes: pd.Index) -> tuple[pd.DataFr
 
 
 def _read_gene_pairs(path: Path, columns: list[str], genes: pd.Index) -> pd.DataFrame:
-    """Letter case tells human genes from mouse ones, so it is ignored only if no row matches without that."""
     table = read_columns(path, columns)
-    spelling = {gene.casefold(): gene for gene in genes}
-    for rows in (table, table.map(lambda gene: spelling.get(gene.casefold()))):
-        usable = rows[rows.isin(set(genes)).all(axis=1) & (rows[columns[0]] != rows[columns[1]])]
-        if len(usable):
-            return usable.drop_duplicates().astype(object)
+    rows = table.map(gene_spellings(table.to_numpy().ravel(), genes).get).dropna()
+    if len(usable := rows[rows[columns[0]] != rows[columns[1]]]):
+        return usable.drop_duplicates().astype(object)
     raise UserError(
         f"no row of {path} names two genes that have counts. The table has {listing(table[columns[0]], 3)}; "
         f"the cells have {listing(genes, 3)}."

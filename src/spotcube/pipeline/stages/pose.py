@@ -3,6 +3,7 @@
 from typing import Any
 
 from spotcube.errors import concerning
+from spotcube.io.coordinates import placed
 from spotcube.io.datasets import write_dataset
 from spotcube.pipeline import task_params
 from spotcube.pipeline.jobs import Place
@@ -25,7 +26,7 @@ class Pose(BatchStage):
         options = getattr(task_params, f"{self.task.capitalize()}Params").parse(self.options)
         for dataset, pair in self.pairs(place):
             specimen = Specimen(
-                pair.slide, pair.reference, self.is_simulated, self.annot, derive_seed(self.seed, dataset)
+                placed(pair.slide), pair.reference, self.is_simulated, self.annot, derive_seed(self.seed, dataset)
             )
             for name, version in self.problems[dataset].items():
                 with concerning(dataset):

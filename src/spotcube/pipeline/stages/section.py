@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from spotcube.errors import concerning
 from spotcube.io import slots
+from spotcube.io.coordinates import placed
 from spotcube.io.datasets import write_dataset
 from spotcube.io.inputs import dataset_name, read_counts
 from spotcube.io.labels import align_truth
@@ -36,7 +37,7 @@ class BinSection(Stage):
     def standards(self) -> Iterator[tuple[str, AnnData, str, AnnData | None]]:
         """Each slide and its reference, with their names."""
         section, stem = (
-            read_counts(**self.source.model_dump(exclude={"spelling", "covariates"})),
+            placed(read_counts(**self.source.model_dump(exclude={"spelling", "covariates"}))),
             dataset_name(self.source.path),
         )
         labelled = section.obs[slots.CELL_TYPE].notna().to_numpy()

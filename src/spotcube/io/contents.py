@@ -1,9 +1,10 @@
 """What the reader of a format hands over, before anything is chosen or checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,34 @@ from spotcube.errors import UserError
 
 class InputError(UserError):
     """A mistake within a file. `spotcube.io.files.reading` puts the file's name before it."""
+
+
+class ReadingOptions(TypedDict, total=False):
+    """What every reader of `spotcube.io.inputs` takes."""
+
+    metadata: Path | str | None
+    """A table of labels or coordinates, by cell or spot id."""
+    metadata_slides: Sequence[str]
+    """The names of all the slides that share that table."""
+    counts_layer: str | None
+    """The layer or assay that holds the counts."""
+    round_counts: bool
+    """Round the fractions that decontamination leaves."""
+    keep_outside_tissue: bool
+    """Keep the spots whose `in_tissue` is 0."""
+
+
+@dataclass
+class Request:
+    """The options of one reading with their defaults, and what follows from them."""
+
+    metadata: Path | str | None = None
+    metadata_slides: Sequence[str] = ()
+    counts_layer: str | None = None
+    round_counts: bool = False
+    keep_outside_tissue: bool = False
+    columns: Sequence[str] = field(default=(), init=False)  # of labels and the like, as the user named them
+    table: pd.DataFrame | None = field(default=None, init=False)  # this input's rows of the metadata
 
 
 class Claim(IntEnum):
@@ -28,7 +57,7 @@ class Claim(IntEnum):
 class Expression(NamedTuple):
     values: sparse.csr_matrix  # cells by genes
     var: pd.DataFrame
-    cells: pd.Index | None = None  # the rows' ids, where they may differ from the source's
+    cells: pd.Index | None = None  # the rows' ids, where they may differ from the contents's
 
 
 @dataclass
@@ -41,13 +70,12 @@ class Matrix:
 
 
 @dataclass
-class Source:
+class Contents:
     obs: pd.DataFrame
     matrices: list[Matrix]
     obsm: dict[str, Any] = field(default_factory=dict)  # in the order of obs
     uns: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    unwanted: np.ndarray | None = None  # rows to drop, for a reason that the notes give
 
 
 def only_matrix(place: str, expression: Expression) -> list[Matrix]:
