@@ -56,7 +56,7 @@ ENTRIES = [
     Entry(
         "block",
         "3D",
-        "A block of tissue, and the four slices that it is cut into. Its acinar cells lie on the far side.",
+        "A block of tissue, and the four slices that it is cut into.",
         "tissue_3d types",
     ),
     Entry(

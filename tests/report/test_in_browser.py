@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import ROOT, require, run_in_process, save, toy_pair
+from tests.support import ROOT, read_table, require, run_in_process, save, toy_pair
 
 pytestmark = pytest.mark.slow
 
@@ -92,3 +92,43 @@ def test_maps_have_the_first_row_of_the_image_at_the_top(page):
     drawn = page.locator(".map").first.locator(".point").evaluate_all(f"(points) => points.map({centre})")
     for on_screen, in_image in zip(np.transpose(drawn), toy_pair(LABELS)[1].obsm["spatial"].T, strict=True):
         assert np.corrcoef(on_screen, in_image)[0, 1] > 0.999
+
+
+def test_hovering_gives_the_spots_id_and_its_share_in_the_table(page, results):
+    side = page.locator(".side").nth(1)
+    method, label = side.locator("h3").text_content().split(": ", 1)
+    assert method != "dirichlet"
+    table = read_table(results / f"proportions/mine/{method}.tsv").set_index("spot")[label]
+    drawn = side.locator(".map").evaluate("(map) => map.data[1].marker.color")
+    np.testing.assert_allclose(drawn, table, atol=0.0021)
+    side.locator(".point").nth(7).hover(force=True)
+    spot, share = (
+        side.locator(".hovertext tspan.line").filter(visible=True).first,
+        side.locator(".hovertext .line").last,
+    )
+    assert spot.text_content() == table.index[7]
+    assert float(share.text_content()) == pytest.approx(table.iloc[7], abs=0.0071)
+
+
+def test_zooming_one_map_zooms_its_neighbour_and_a_double_click_undoes_it(page):
+    maps = page.locator(".maps").first.locator(".map")
+    widths = "[...document.querySelector('.maps').querySelectorAll('.map')].map((map) => map.layout.xaxis.range)"
+    widths += ".map(([left, right]) => Math.round(right - left))"
+    whole = page.evaluate(widths)
+    maps.first.hover()
+    maps.first.locator("[data-title='Zoom in']").click()
+    page.wait_for_function(f"{widths}.every((width) => Math.abs(width - {whole[0] / 2}) < 2)")
+    maps.last.dblclick(force=True)
+    page.wait_for_function(f"{widths}.every((width) => width == {whole[0]})")
+
+
+def test_on_a_phone_the_page_fits_and_a_swipe_over_a_map_scrolls(browser, results):
+    with browser.new_context(viewport={"width": 390, "height": 800}, is_mobile=True, has_touch=True) as context:
+        page = context.new_page()
+        page.goto((results / "report.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.locator(".map").first.evaluate("(map) => map.scrollIntoView({ block: 'center' })")
+        before, touch = page.evaluate("scrollY"), context.new_cdp_session(page)
+        for kind, y in [("touchStart", 400), *(("touchMove", y) for y in range(380, 200, -20))]:
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 195, "y": y}]})
+        page.wait_for_function(f"scrollY > {before + 100}")

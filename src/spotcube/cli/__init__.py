@@ -20,6 +20,7 @@ COMMANDS = {
     "simulate": "lay cells out as a tissue and assay it",
     "deconvolve": "run one method on one slide",
     "score": "score a prediction against the truth",
+    "plot": "draw maps of cell types as PDF, SVG or PNG",
     "report": "rebuild the report of a run",
     "methods": "list the methods",
     "fetch": "download Spotless' published data",

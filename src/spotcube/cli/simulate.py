@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
     tissue, slide, fine = _simulate(arguments, options)
     genes = [gene.strip() for gene in arguments.plot_genes.split(",") if gene.strip()]
     if genes:
-        from spotcube.report.maps import check_genes
+        from spotcube.report.simulation_plots import check_genes
 
         check_genes(genes, slide.var_names)
     for data, name in zip((slide, tissue, fine), _OUTPUTS, strict=True):

@@ -30,7 +30,7 @@ def read_prediction(path: Path, truth: pd.DataFrame, *, any_scale: bool = False)
         has_spots_across = prediction.columns.isin(truth.index).all() and not prediction.index.isin(truth.index).all()
         if has_spots_across and not isinstance(prediction.index, pd.RangeIndex):
             prediction = prediction.T
-        _check_values(prediction, any_scale)
+        check_proportions(prediction, any_scale)
         try:
             spellings = match_labels(prediction.columns, truth.columns)
         except UserError as error:
@@ -47,7 +47,7 @@ def read_prediction(path: Path, truth: pd.DataFrame, *, any_scale: bool = False)
     return prediction.reset_index(drop=True).reindex(rows).set_axis(truth.index)
 
 
-def _check_values(prediction: pd.DataFrame, any_scale: bool) -> None:
+def check_proportions(prediction: pd.DataFrame, any_scale: bool = False) -> None:
     values = prediction.to_numpy(float)
     if (bad := np.isinf(values) | (values < -_SOLVER_NOISE)).any():
         row, column = np.argwhere(bad)[0]

@@ -1,56 +1,152 @@
-// Draws the maps that picker.py packs. Labels are only ever in the page's own escaped elements, never given to Plotly.
-const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+// Gives Plotly the maps that picker.py packs, and works their pickers.
+const MARGIN = { l: 4, r: 4, t: 24, b: 4 };
+const COLOUR_BAR_HEIGHT = 44;
+const MOST_HEIGHT = 520;
+const WIDTH_IN_PRINT = 330;
 
-function drawMap(panel, data, source, feature) {
-  const points = new Uint16Array(bytes(data.points).buffer);
-  const n = points.length / 2;
-  const levels = bytes(data.values[source]).subarray(feature * n, (feature + 1) * n);
-  const [known, unknown] = [[], []];
-  levels.forEach((level, point) => (level > data.levels ? unknown : known).push(point));
-  const [width, height] = [0, n].map((start) => points.subarray(start, start + n).reduce((a, b) => Math.max(a, b), 1));
-  const pixels = Math.min((panel.clientWidth - 70) / width, (panel.clientHeight - 10) / height);
-  const size = Math.min(Math.max(pixels * data.spacing * (data.pooled ? 1.1 : 0.9), 2), 30);
-  const trace = (chosen, marker, hover) => ({
-    x: chosen.map((point) => points[point]),
-    y: chosen.map((point) => points[n + point]),
-    mode: "markers",
-    marker: { size, symbol: data.pooled ? "square" : "circle", line: { width: 0 }, ...marker },
-    ...(hover ? { hovertemplate: "%{marker.color:.2f}<extra></extra>" } : { hoverinfo: "skip" }),
+const unpack = (text, Kind) => new Kind(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+// Plotly reads some HTML in its texts.
+const asText = (label) => label.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+// Each spot's colour and its words on hover, or nothing for a spot without a value.
+function readValues(data, source, feature, n) {
+  if (source.legend) {
+    return Array.from(unpack(source.values, Int16Array), (code) =>
+      code < 0 ? null : { words: source.legend[code][0], colour: source.legend[code][1] },
+    );
+  }
+  const [low, high] = [source.lows[feature], source.highs[feature]];
+  return Array.from(unpack(source.values, Uint8Array).subarray(feature * n, (feature + 1) * n), (level) => {
+    const value = low + (level / data.levels) * (high - low);
+    const isClipped = level === data.levels && data.scale !== "share";
+    const words = value.toFixed(high - low < 0.3 ? 3 : high - low < 3 ? 2 : 1) + (isClipped ? " or more" : "");
+    return level > data.levels ? null : { words, colour: value };
   });
-  const top = data.tops[source];
-  const ends = data.scale === "own" ? { tickvals: [0, 1], ticktext: ["low", "high"] } : {};
-  const marker =
-    data.scale === "domains"
-      ? { color: known.map((point) => data.palette[levels[point]]) }
-      : { color: known.map((point) => (levels[point] / data.levels) * top), colorscale: "Viridis", cmin: 0, cmax: top, colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, ...ends } };
-  Plotly.react(
-    panel,
-    [trace(unknown, { color: data.neutral }), trace(known, marker, ["share", "fixed"].includes(data.scale))],
-    { showlegend: false, uirevision: 1, margin: { l: 5, r: 5, t: 5, b: 5 }, xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x", autorange: "reversed" } },
-    { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] },
-  );
 }
 
-function startMaps(figure) {
-  const data = JSON.parse(figure.querySelector("script").textContent);
-  const draw = () => {
-    const feature = figure.querySelector(".feature").selectedIndex;
-    for (const side of figure.querySelectorAll(".side")) {
-      drawMap(side.querySelector(".map"), data, side.querySelector("select").selectedIndex, feature);
+function traces(data, source, feature, { high, opacity }, pixelsPerUnit) {
+  const packed = unpack(data.points, Uint16Array);
+  const n = packed.length / 3;
+  const values = readValues(data, source, feature, n);
+  const trace = (spots, marker) => ({
+    x: spots.map((spot) => packed[spot]),
+    y: spots.map((spot) => packed[n + spot]),
+    hovertext: spots.map((spot) => [data.ids[spot], values[spot]?.words ?? "no value"].filter(Boolean).map(asText).join("<br>")),
+    hoverinfo: "text",
+    mode: "markers",
+    marker: {
+      size: spots.map((spot) => Math.max(packed[2 * n + spot] * pixelsPerUnit, 2)),
+      symbol: data.pooled ? "square" : "circle",
+      opacity,
+      line: { width: 0 },
+      ...marker,
+    },
+  });
+  const [known, unknown] = [[], []];
+  values.forEach((value, spot) => (value ? known : unknown).push(spot));
+  const marker = { color: known.map((spot) => values[spot].colour) };
+  if (!source.legend) {
+    const low = source.lows[feature];
+    const ticks = data.scale === "own" ? { tickvals: [low, high], ticktext: ["low", "high"] } : { tickvals: [0, high / 2, high] };
+    const colorbar = { orientation: "h", y: 0, yanchor: "top", ypad: 4, thickness: 10, len: 0.6, outlinewidth: 0, ...ticks };
+    Object.assign(marker, { colorscale: data.colours, cmin: low, cmax: high, colorbar });
+  }
+  return [trace(unknown, { color: data.neutral }), trace(known, marker)];
+}
+
+// The tissue images, the sections' names and the scale bars.
+function ground(tiles) {
+  const [images, annotations, shapes] = [[], [], []];
+  for (const { name, box, image, bar } of tiles) {
+    const [[left, top], [right, bottom]] = box;
+    if (image) {
+      const place = { xref: "x", yref: "y", x: left, y: top, sizex: right - left, sizey: bottom - top };
+      images.push({ source: image, sizing: "stretch", layer: "below", ...place });
     }
-  };
-  figure.addEventListener("change", draw);
-  draw();
-}
-
-// A map in a closed fold has no size, so it is drawn when that opens.
-function startVisibleMaps() {
-  for (const figure of document.querySelectorAll(".maps:not(.started)")) {
-    if (!figure.closest("details:not([open])")) {
-      figure.classList.add("started");
-      startMaps(figure);
+    if (name) annotations.push({ text: asText(name), x: (left + right) / 2, y: top, yanchor: "bottom", showarrow: false });
+    if (bar) {
+      const [[x0, y0], [x1, y1]] = bar.ends;
+      shapes.push({ type: "line", x0, y0, x1, y1, line: { color: "black", width: 3 } });
+      annotations.push({ text: bar.label, x: x1, y: y1, xanchor: "left", showarrow: false });
     }
   }
+  return { images, annotations, shapes };
 }
-document.addEventListener("toggle", startVisibleMaps, true);
-startVisibleMaps();
+
+function drawMap(panel, data, source, feature, look, view, width) {
+  const margin = { ...MARGIN, b: source.legend ? MARGIN.b : COLOUR_BAR_HEIGHT, autoexpand: false };
+  const across = width - margin.l - margin.r;
+  const down = Math.min((across * data.box[1][1]) / data.box[1][0], MOST_HEIGHT);
+  const pixelsPerUnit = Math.min(across / (view.x[1] - view.x[0]), down / (view.y[0] - view.y[1]));
+  const layout = {
+    ...ground(data.tiles),
+    width,
+    height: down + margin.t + margin.b,
+    margin,
+    showlegend: false,
+    // On a touch screen a swipe scrolls the page.
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : (panel.layout?.dragmode ?? "zoom"),
+    xaxis: { visible: false, range: [...view.x] },
+    yaxis: { visible: false, range: [...view.y], scaleanchor: "x" },
+  };
+  Plotly.react(panel, traces(data, source, feature, look, pixelsPerUnit), layout, {
+    displaylogo: false,
+    doubleClick: "autosize",
+    showTips: false,
+    modeBarButtons: [["zoom2d", "pan2d", "zoomIn2d", "autoScale2d", "toImage"]],
+    toImageButtonOptions: { format: "svg", filename: "map" },
+  });
+}
+
+function legendEntry([label, colour]) {
+  const entry = document.createElement("li");
+  entry.textContent = label;
+  entry.style.borderColor = colour;
+  return entry;
+}
+
+// Draws the figure's maps, and returns the function that draws them again.
+function startMaps(figure) {
+  const data = JSON.parse(figure.querySelector("script").textContent);
+  const sides = [...figure.querySelectorAll(".side")];
+  const whole = { x: [0, data.box[1][0]], y: [data.box[1][1], 0] };
+  let view = whole;
+  const draw = (width = sides[0].clientWidth) => {
+    const picked = figure.querySelector(".feature").selectedOptions[0];
+    const sources = sides.map((side) => data.sources[side.querySelector("select").selectedIndex]);
+    const highs = sources.map((source) => source.highs?.[picked.index]);
+    if (data.scale === "share") highs.fill(figure.querySelector(".fit").checked ? Math.max(...highs) : 1);
+    const opacity = Number(figure.querySelector(".opacity")?.value ?? 1);
+    sides.forEach((side, place) => {
+      const source = side.querySelector("select").selectedOptions[0];
+      side.querySelector("h3").textContent = [source.textContent, picked.textContent].filter(Boolean).join(": ");
+      side.querySelector(".key").replaceChildren(...(sources[place].legend ?? []).map(legendEntry));
+      drawMap(side.querySelector(".map"), data, sources[place], picked.index, { high: highs[place], opacity }, view, width);
+    });
+  };
+  draw();
+  figure.addEventListener("change", () => draw());
+  for (const panel of figure.querySelectorAll(".map")) {
+    panel.on("plotly_relayout", (change) => {
+      view = change["xaxis.autorange"] ? whole : { x: panel.layout.xaxis.range, y: panel.layout.yaxis.range };
+      draw();
+    });
+  }
+  return draw;
+}
+
+const drawers = new Map();
+const visibleMaps = () => [...document.querySelectorAll(".maps")].filter((figure) => !figure.closest("details:not([open])"));
+
+// A map in a closed fold has no size, so it is drawn when that opens.
+function drawVisibleMaps(within, width) {
+  for (const figure of visibleMaps().filter((each) => within.contains(each))) {
+    if (drawers.has(figure)) drawers.get(figure)(width);
+    else drawers.set(figure, startMaps(figure));
+  }
+}
+document.addEventListener("toggle", (event) => drawVisibleMaps(event.target), true);
+addEventListener("resize", () => matchMedia("print").matches || drawVisibleMaps(document));
+addEventListener("beforeprint", () => drawVisibleMaps(document, WIDTH_IN_PRINT));
+addEventListener("afterprint", () => drawVisibleMaps(document));
+drawVisibleMaps(document);

@@ -1,57 +1,95 @@
-"""Maps with a picker: their values packed for the page, where Plotly draws them."""
+"""Maps with pickers: packed for the page, where `maps.js` gives them to Plotly."""
 
 import base64
+import io
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from PIL import Image
 
-from spotcube.report.map_values import Maps, on_scale
-from spotcube.report.style import NEUTRAL, PALETTE
+from spotcube.report.map_places import spacing
+from spotcube.report.map_values import Maps, labels_of, numbers_of
+from spotcube.report.style import NEUTRAL, SEQUENTIAL
 
-# A value takes a byte: 0 to _TOP along the colour scale, or _NO_VALUE.
+# A number takes a byte: 0 to _TOP along the colour scale, or _NO_VALUE.
 _TOP, _NO_VALUE = 250, 255
+# A coordinate takes two.
+_SIDE = 65535
 # More than this make a browser slow.
 _MOST_POINTS = 12_000
+_MOST_IMAGE_PIXELS = 1200
 
 
 def packed(maps: Maps, most_bytes: int) -> dict[str, Any]:
     """What `maps.js` draws. Where the spots are too many, neighbours are pooled in squares."""
-    points = maps.places.points
-    points = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
-    squares = _squares(points, min(_MOST_POINTS, most_bytes // (len(maps.tables) * len(maps.features) + 4)))
+    places = maps.places
+    corner, zoom = places.box[0], _SIDE / np.ptp(places.box, axis=0).max()
+
+    def moved(points: np.ndarray) -> np.ndarray:
+        return ((points - corner) * zoom).round().astype(int)
+
+    tiles = [
+        {
+            "name": tile.name,
+            "box": moved(tile.box).tolist(),
+            "image": _as_jpeg(tile.image, most_bytes // len(places.tiles)) if tile.image else "",
+            "bar": tile.bar and {"ends": moved(tile.bar.ends).tolist(), "label": tile.bar.label},
+        }
+        for tile in places.tiles
+    ]
+    points, ids = moved(places.points), [str(name) for name in places.ids]
+    spare, per_point = most_bytes - sum(len(tile["image"]) for tile in tiles), len(maps.tables) * len(maps.features) + 6
+    squares = _squares(points / _SIDE, min(_MOST_POINTS, spare // per_point))
     centres = pd.DataFrame(points).groupby(squares).mean().to_numpy()
-    values = []
-    for source in maps.tables:
-        groups = on_scale(maps, source).groupby(squares)
-        levels = groups.first() if maps.scale == "domains" else (groups.mean() * _TOP).round()
-        values.append(_as_text(levels.fillna(_NO_VALUE).to_numpy().T.astype(np.uint8)))
+    is_pooled = len(centres) < len(points)
+    diameters = np.full(len(centres), spacing(centres)) if is_pooled else places.diameters * zoom
+    has_room_for_ids = not is_pooled and sum(len(name) + 3 + per_point for name in ids) <= spare
     return {
-        "points": _as_text((centres.T * 65535).astype("<u2")),
-        "spacing": _spacing(centres) * 65535,
-        "values": values,
-        "pooled": len(points) if len(centres) < len(points) else 0,
+        "box": moved(places.box).tolist(),
+        "tiles": tiles,
+        "points": _as_text(np.vstack([centres.T, diameters]).round().astype("<u2")),
+        "ids": ids if has_room_for_ids else [],
+        "pooled": len(points) if is_pooled else 0,
+        "sources": [(_labels if maps.has_labels else _numbers)(maps, source, squares) for source in maps.tables],
         "scale": maps.scale,
         "levels": _TOP,
-        "tops": [maps.tops.get(source, 1) for source in maps.tables],
-        "palette": PALETTE,
+        "colours": [[place, to_hex(colormaps[SEQUENTIAL](place))] for place in np.linspace(0, 1, 33).tolist()],
         "neutral": NEUTRAL,
     }
 
 
+def _numbers(maps: Maps, source: str, squares: np.ndarray) -> dict[str, Any]:
+    own = numbers_of(maps, source)
+    levels = ((own.values - own.lows) / (own.highs - own.lows)).clip(0, 1).groupby(squares).mean() * _TOP
+    values = _as_text(levels.round().fillna(_NO_VALUE).to_numpy().T.astype(np.uint8))
+    return {"values": values, "lows": own.lows.tolist(), "highs": own.highs.tolist()}
+
+
+def _labels(maps: Maps, source: str, squares: np.ndarray) -> dict[str, Any]:
+    own = labels_of(maps, source)
+    codes = pd.Series(own.codes).groupby(squares).first().to_numpy("<i2")
+    return {"values": _as_text(codes), "legend": list(own.legend.items())}
+
+
 def _squares(points: np.ndarray, most: int) -> np.ndarray:
     """Each point's square, on about the finest grid that has points in at most `most` of them."""
-    squares, across = np.arange(len(points)), 3 * np.sqrt(most)
+    squares, across = np.arange(len(points)), 3 * np.sqrt(max(most, 1))
     while squares.max() >= max(most, 1):
         squares = pd.factorize(np.floor(points * across * 0.999999) @ [1, 1e6])[0]
         across *= 0.95
     return squares
 
 
-def _spacing(points: np.ndarray) -> float:
-    """A dot's diameter: spots on a lattice just touch, and scattered cells overlap a little."""
-    return float(np.quantile(KDTree(points).query(points, k=2)[0][:, 1], 0.9)) if len(points) > 1 else 1.0
+def _as_jpeg(image: Image.Image, most_bytes: int) -> str:
+    """Stained tissue takes under half a byte a pixel, so most of `most_bytes` are left for the values."""
+    side, small = min(_MOST_IMAGE_PIXELS, most_bytes**0.5), image.copy()
+    small.thumbnail((side, side))
+    with io.BytesIO() as file:
+        small.save(file, "JPEG", quality=80)
+        return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
 def _as_text(values: np.ndarray) -> str:

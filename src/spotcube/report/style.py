@@ -35,6 +35,8 @@ _SETTINGS: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "figure.facecolor": "white",
     "savefig.dpi": 120,
+    "svg.fonttype": "none",  # text stays editable
+    "pdf.fonttype": 42,
     "svg.hashsalt": "spotcube",  # the same figure gives the same file
 }
 
@@ -52,6 +54,6 @@ def figure_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_SETTINGS)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, dots_per_inch: int | None = None) -> None:
     with figure_style(), atomic_path(path) as partial:
-        figure.savefig(partial, bbox_inches="tight")
+        figure.savefig(partial, bbox_inches="tight", dpi=dots_per_inch)
