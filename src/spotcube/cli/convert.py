@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         counts_layer=arguments.counts_layer,
         sample_key=arguments.sampleID,
         region_key=arguments.region_var,
+        whole=True,
         **reading_options(arguments),
     )
     is_slide = slots.CELL_TYPE not in data.obs and (slots.SPATIAL in data.obsm or slots.PROPORTIONS in data.obsm)

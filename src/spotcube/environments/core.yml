@@ -17,6 +17,7 @@ dependencies:
   - matplotlib-base=3.11.2
   - plotly=7.1.0
   - pot=0.9.6.post1
+  - pyarrow=25.0.0
   - rdata=1.1.0
   - scikit-learn=1.9.1
   - xlsxwriter=3.2.9

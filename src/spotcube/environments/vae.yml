@@ -19,6 +19,7 @@ dependencies:
   - plotly=7.1.0
   - pot=0.9.6.post1
   - pytorch-cpu=2.13.0
+  - pyarrow=25.0.0
   - rdata=1.1.0
   - scikit-learn=1.9.1
   - xlsxwriter=3.2.9

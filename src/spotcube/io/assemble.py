@@ -16,6 +16,7 @@ from spotcube.io import coordinates, slots
 from spotcube.io.columns import as_labels, labels_in, text_index, unique_index, writable
 from spotcube.io.contents import Contents, InputError, Request
 from spotcube.io.counts import Choice
+from spotcube.io.datasets import label_shares
 from spotcube.io.files import reading
 from spotcube.io.gene_names import DATE, merge_genes
 from spotcube.io.labels import doubts_about_labels
@@ -23,9 +24,11 @@ from spotcube.io.matrices import keep_rows, row_totals
 from spotcube.io.metadata import join_metadata
 from spotcube.io.notes import add_note, count_of, notes
 from spotcube.io.shares import checked_truth
+from spotcube.io.whole import carry_over, take
 
 _FOUND = "Found the counts in"
 _PARAMS = {slots.CELL_TYPE: "annot", slots.SAMPLE: "sampleID", slots.REGION: "region_var"}
+_COLUMN = "spotcube column"  # where a gene stood in the matrix
 _IN_TISSUE = re.compile(r"(?i)in[ _.]?tissue")
 _FEATURE_TYPES = ("feature_types", "feature_type", "Type")
 
@@ -83,9 +86,12 @@ def assemble(contents: Contents, choice: Choice, request: Request, as_reference:
     if truth is not None:
         _store_truth(contents, truth)
     matrix, rows = _in_order_of_cells(contents, matrix, cells)
-    matrix, var = _only_genes(contents, matrix, var.set_axis(text_index(var.index)))
+    matrix, var = _only_genes(
+        contents, matrix, var.set_axis(text_index(var.index)).assign(**{_COLUMN: range(len(var))})
+    )
     matrix, var, merged = merge_genes(matrix, var, by_symbol=as_reference)
     contents.notes += merged
+    columns, var = var[_COLUMN].to_numpy(), var.drop(columns=_COLUMN)
     if dates := [name for name in var.index if DATE.fullmatch(name)]:
         contents.notes.append(f"A spreadsheet made dates of {count_of(len(dates), 'gene name')}: {listing(dates, 3)}.")
 
@@ -97,13 +103,16 @@ def assemble(contents: Contents, choice: Choice, request: Request, as_reference:
     matrix.sum_duplicates()
 
     obs = _obs(contents, rows)
-    obsm = {} if as_reference else {name: _take(value, rows, obs.index) for name, value in contents.obsm.items()}
+    obsm = {} if as_reference else {name: take(value, rows, obs.index) for name, value in contents.obsm.items()}
     obsm.pop(slots.SPATIAL, None)
     if (positions := _positions(contents, rows, obs)) is not None:
         obsm[slots.SPATIAL] = positions
     uns = {name: value for name, value in contents.uns.items() if name == slots.SPOTCUBE or not as_reference}
     data = AnnData(matrix, obs=obs, var=writable(var)[0], obsm=obsm, uns=uns)
     _record(data, choice, contents.notes)
+    label_shares(data)
+    if request.whole and contents.original is not None:
+        carry_over(contents.original, data, rows, columns, choice.matrix.name)
     return data
 
 
@@ -189,10 +198,6 @@ def _obs(contents: Contents, rows: np.ndarray) -> pd.DataFrame:
     return obs
 
 
-def _take(value: Any, rows: np.ndarray, ids: pd.Index) -> Any:
-    return value.iloc[rows].set_axis(ids) if isinstance(value, pd.DataFrame) else value[rows]
-
-
 def _as_floats(value: Any, what: str) -> np.ndarray:
     try:
         return np.asarray(value.toarray() if sparse.issparse(value) else value, float)
@@ -231,7 +236,8 @@ def _positions(contents: Contents, rows: np.ndarray, obs: pd.DataFrame) -> np.nd
 
 
 def _record(data: AnnData, choice: Choice, found: list[str]) -> None:
-    data.uns[slots.SPOTCUBE] = {**data.uns.get(slots.SPOTCUBE, {}), "values": "log" if choice.is_log else "counts"}
+    record = {name: value for name, value in data.uns.get(slots.SPOTCUBE, {}).items() if name != "carried"}
+    data.uns[slots.SPOTCUBE] = {**record, "values": "log" if choice.is_log else "counts"}
     reasons = f" ({'; '.join(choice.passed_over)})" if choice.passed_over else ""
     if choice.is_log:
         add_note(data, f"Found no counts, and took the log values in {choice.matrix.place}.")

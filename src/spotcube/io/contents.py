@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from scipy import sparse
 
 from spotcube.errors import UserError
@@ -30,6 +31,8 @@ class ReadingOptions(TypedDict, total=False):
     """Round the fractions that decontamination leaves."""
     keep_outside_tissue: bool
     """Keep the spots whose `in_tissue` is 0."""
+    whole: bool
+    """Also keep what methods do not need: images, layers, embeddings, graphs and the rest of `uns`."""
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Request:
     counts_layer: str | None = None
     round_counts: bool = False
     keep_outside_tissue: bool = False
+    whole: bool = False
     columns: Sequence[str] = field(default=(), init=False)  # of labels and the like, as the user named them
     table: pd.DataFrame | None = field(default=None, init=False)  # this input's rows of the metadata
 
@@ -76,6 +80,7 @@ class Contents:
     obsm: dict[str, Any] = field(default_factory=dict)  # in the order of obs
     uns: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    original: AnnData | None = None  # the whole object, if the contents are a part of one
 
 
 def only_matrix(place: str, expression: Expression) -> list[Matrix]:

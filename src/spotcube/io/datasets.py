@@ -14,6 +14,7 @@ from scipy import sparse
 from spotcube import __version__
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
+from spotcube.io.columns import unique_index
 from spotcube.io.contents import InputError
 from spotcube.io.files import reading
 from spotcube.io.matrices import row_totals
@@ -36,6 +37,7 @@ def stamped_settings(data: AnnData) -> dict[str, Any]:
 def write_dataset(data: AnnData, path: Path) -> None:
     versions = {"format_version": FORMAT_VERSION, "version": __version__}
     data.uns[slots.SPOTCUBE] = {**data.uns.get(slots.SPOTCUBE, {}), **versions}
+    label_shares(data)
     with atomic_path(path) as partial, anndata.settings.override(allow_write_nullable_strings=True):
         data.write_h5ad(partial)
 
@@ -64,6 +66,15 @@ def set_truth(slide: AnnData, cell_shares: pd.DataFrame, rna_shares: pd.DataFram
     slide.obsm[slots.PROPORTIONS] = cell_shares.loc[slide.obs_names].to_numpy(float)
     if rna_shares is not None:
         slide.obsm[slots.RNA_PROPORTIONS] = rna_shares.loc[slide.obs_names, cell_shares.columns].to_numpy(float)
+    label_shares(slide)
+
+
+def label_shares(slide: AnnData) -> None:
+    """Copy the truth and the estimates to tables. Their headers become HDF5 keys, so `L2/3` is `L2_3` there."""
+    for slot, name in slots.TABLES.items():
+        if slots.CELL_TYPE_NAMES in slide.uns and (table := truth_table(slide, slot)) is not None:
+            keys = table.columns.str.replace(r"/|^\.$|^_index$|^$", "_", regex=True)
+            slide.obsm[name] = table.set_axis(unique_index(keys), axis=1).copy()
 
 
 def truth_table(slide: AnnData, slot: str = slots.PROPORTIONS) -> pd.DataFrame | None:

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from spotcube.errors import UserError, listing
 from spotcube.io import slots
+from spotcube.io.datasets import label_shares
 from spotcube.io.notes import add_note
 
 _RESERVED_IN_R = frozenset(
@@ -107,4 +108,5 @@ def align_truth(slide: AnnData, types: Iterable[str]) -> None:
     matched = match_labels((str(name) for name in slide.uns[slots.CELL_TYPE_NAMES]), types)
     if changed := [f"'{old}' as '{new}'" for old, new in matched.items() if old != new]:
         slide.uns = {**slide.uns, slots.CELL_TYPE_NAMES: np.array(list(matched.values()), dtype=object)}
+        label_shares(slide)
         add_note(slide, f"Matched the truth's labels to the reference's: {listing(changed, 3)}.")

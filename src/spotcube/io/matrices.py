@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from anndata.abc import CSCDataset, CSRDataset
 from scipy import sparse
 
 CHUNK = 1 << 20
@@ -12,6 +13,11 @@ _INT32_MAX = np.iinfo(np.int32).max
 
 def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, length, size))
+
+
+def in_memory(matrix: Any) -> Any:
+    """A sparse matrix of a backed AnnData, loaded. Any other is returned as it is."""
+    return matrix.to_memory() if isinstance(matrix, CSRDataset | CSCDataset) else matrix
 
 
 def from_dense(dense: Any) -> sparse.csr_matrix:

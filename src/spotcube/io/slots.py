@@ -11,6 +11,8 @@ SPATIAL = "spatial"
 PROPORTIONS = "proportions_true"
 RNA_PROPORTIONS = "rna_proportions_true"
 PREDICTED = "proportions_pred"
+# The same as tables with a labelled column per type, to colour maps by
+TABLES = {PROPORTIONS: "shares_true", PREDICTED: "shares_pred"}
 # The log-normalised expression that imputation is to find, with a column per entry of uns[TARGET_GENES]
 EXPRESSION = "expression_true"
 
@@ -23,6 +25,8 @@ DISTINCT_CELLS = "distinct_cells"
 # The shares that synthspot drew each region from, as regions by CELL_TYPE_NAMES
 REGION_PRIORS = "region_priors"
 SPOTCUBE = "spotcube"
+# By section, its images and their scales, as scanpy and squidpy lay them out
+IMAGES = "spatial"
 # The genes that imputation and enhancement are to predict
 TARGET_GENES = "target_genes"
 # A row for each part of each spot, with its `parent` spot, x, y and LATTICE

@@ -5,7 +5,7 @@ import fileinput
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +23,8 @@ SAMPLE_LINES = 40
 TOTAL = re.compile(r"(?i)(?:grand )?totals?|sum")
 
 _DELIMITERS = "\t;,| "  # on a tie the first wins, since the later ones also occur within values
+_RUN = 8
+_QUOTED = re.compile(r"\"[^\"]*\"|[\"']")
 _QUOTED_OR_BARE_NA = re.compile(r'("[^"]*")|(?<![^\t;, ])NA(?![^\t;, \n])')
 
 
@@ -90,7 +92,7 @@ def _find_table(file: Iterator[str]) -> Table:
         head += more
     if not any(map(_has_text, head)):
         raise InputError("the file is empty: it has only blank lines.")
-    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(head, candidate))
+    delimiter = _delimiter(head)
     sample = list(_rows(head, delimiter, strict=False))
     start, width = _find_header([row.cells for row in sample])
     skipped = sample[start].line - 1
@@ -129,31 +131,26 @@ def _usual_width(rows: list[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def _regularity(head: list[str], delimiter: str) -> int:
-    """How many of the lines this delimiter splits into the usual number of cells, or into one less as R's header."""
-    try:
-        rows = [row.cells for row in _rows(head, delimiter, strict=False)]
-    except csv.Error:
-        return -1
-    if not rows or (width := _usual_width(rows)) == 1:
-        return 0
-    fitting = [len(cells) == width for cells in rows]
-    first = fitting.index(True)
-    regular = sum(fitting) + (first > 0 and len(rows[first - 1]) == width - 1)
-    # Labels and titles have spaces too, so spaces count only where nothing else does nearly as well.
-    return regular if delimiter in " |" else 2 * regular
+def _delimiter(head: list[str]) -> str:
+    """Sniffed from the first run of lines that has one, since titles come before that run."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    lines = _QUOTED.sub("text", "".join(filter(_has_text, head))).splitlines()
+    for start in range(len(lines)):
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(lines[start : start + _RUN]), _DELIMITERS).delimiter
+    return "\t"  # one column
 
 
 def _find_header(rows: list[list[str]]) -> tuple[int, int]:
-    """The header's position, and the table's width without the empty columns that spreadsheets add."""
+    """The first row that names most columns, and the table's width without the empty ones that spreadsheets add."""
     usual = _usual_width(rows)
     filled = [[index for index, cell in enumerate(cells) if cell.strip()] for cells in rows]
+    width = max(used[-1] + 1 for cells, used in zip(rows, filled, strict=True) if len(cells) == usual)
     for start, cells in enumerate(rows):
-        later = zip(rows[start:], filled[start:], strict=True)
-        width = max((used[-1] + 1 for other, used in later if len(other) == usual), default=0)
         is_title = cells[0].startswith("# ") or (filled[start] == [0] and width > 1)
-        if len(cells) == usual - 1 and _is_header_above_numbers(rows[start + 1 : start + 3]):
-            is_title = True  # not R's short header, since the real one follows
+        # R's header is a cell short, and so may be a title above the real one.
+        is_title |= len(cells) < usual and _is_header_above_numbers(rows[start + 1 : start + 3])
         if not is_title and len(cells) >= width - 1 and filled[start][-1] < usual and 2 * len(filled[start]) >= width:
             return start, width
     raise InputError("has no header row: no line names the columns of the lines below it.")

@@ -11,6 +11,7 @@ from spotcube.errors import Problems, UserError, listing, suggest
 from spotcube.expression import holds_counts
 from spotcube.io import slots
 from spotcube.io.datasets import stamp, stamped_settings
+from spotcube.io.images import add_blank_image
 from spotcube.io.notes import count_of
 from spotcube.seeds import derive_seed
 from spotcube.simulate.assay.dials import apply_dials
@@ -212,6 +213,8 @@ def _finish(
         slide, tissue, options.model_dump(mode="json", include={"platform", "cells_per_spot", "assay"}) | found, seed
     )
     record_distinct_cells(slide)
+    if spots := found.get("spots"):
+        add_blank_image(slide, spots["diameter"] or spots["pitch"])
     return slide
 
 

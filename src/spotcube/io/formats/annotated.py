@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.abc import CSCDataset, CSRDataset
 from scipy import sparse
 
 from spotcube.io import slots
@@ -17,7 +16,8 @@ from spotcube.io.contents import Claim, Contents, Expression, Matrix
 from spotcube.io.counts import COUNTS_NAMES
 from spotcube.io.datasets import check_format_version
 from spotcube.io.files import check_size
-from spotcube.io.matrices import from_dense
+from spotcube.io.matrices import from_dense, in_memory
+from spotcube.io.whole import carried
 
 _COORDINATES = (slots.SPATIAL, "X_spatial", "coordinates")
 _NEEDED = {"obsm": (*_COORDINATES, slots.PROPORTIONS, slots.RNA_PROPORTIONS), "uns": (slots.CELL_TYPE_NAMES,)}
@@ -35,17 +35,18 @@ def read_anndata(data: AnnData) -> Contents:
             matrices.append(matrix("X", values, data.var))
     if data.raw is not None:
         matrices.append(matrix("raw", data.raw.X, data.raw.var))
-    matrices += [as_layer(matrix(name, values, data.var)) for name, values in in_order(data.layers)]
+    matrices += [as_layer(matrix(name, values, data.var), record) for name, values in in_order(data.layers)]
     obsm, uns = (
-        {name: _copied(value) for name, value in needed(group, getattr(data, group), bool(record)).items()}
+        {name: _copied(value) for name, value in needed(group, getattr(data, group), record).items()}
         for group in ("obsm", "uns")
     )
-    return with_coordinates(Contents(data.obs.copy(), matrices, obsm, uns))
+    return with_coordinates(Contents(data.obs.copy(), matrices, obsm, uns, original=data))
 
 
-def needed(group: str, elements: Mapping[str, Any], is_ours: bool) -> dict[str, Any]:
-    """The entries of obsm or uns that a run uses."""
-    return {name: elements[name] for name in elements if is_ours or name in _NEEDED[group]}
+def needed(group: str, elements: Mapping[str, Any], record: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries of obsm or uns that a run uses. `record` is uns['spotcube'], which our own datasets have."""
+    names = [name for name in elements if name not in carried(record, group)] if record else _NEEDED[group]
+    return {name: elements[name] for name in names if name in elements}
 
 
 def with_coordinates(contents: Contents) -> Contents:
@@ -62,15 +63,16 @@ def main_matrix(name: str, load: Callable[[], Expression], peek: Callable[[], np
     return Matrix(name, ".raw" if name == "raw" else name, Claim.MAIN, load, peek)
 
 
-def as_layer(matrix: Matrix) -> Matrix:
+def as_layer(matrix: Matrix, record: Mapping[str, Any]) -> Matrix:
     name = matrix.name.lower()
-    claim = Claim.NAMED if name in COUNTS_NAMES else Claim.DERIVED if name in _PARTIAL_COUNTS else Claim.OTHER
+    # A layer that was passed over once must not displace the counts that were chosen then.
+    is_named = name in COUNTS_NAMES and matrix.name not in carried(record, "layers")
+    claim = Claim.NAMED if is_named else Claim.DERIVED if name in _PARTIAL_COUNTS else Claim.OTHER
     return Matrix(matrix.name, f"the layer '{matrix.name}'", claim, matrix.load, matrix.peek)
 
 
 def _load(values: Any, var: pd.DataFrame) -> Expression:
-    if isinstance(values, CSRDataset | CSCDataset):
-        values = values.to_memory()
+    values = in_memory(values)
     cells, genes = values.shape
     check_size(cells, genes, values.nnz if sparse.issparse(values) else None)
     return Expression(

@@ -51,7 +51,7 @@ def open_contents(given: Path | str | AnnData, request: Request) -> Iterator[Con
         suffix = split_name(file)[1]
         if suffix in HDF5_SUFFIXES:
             with _open_hdf5(file, suffix) as hdf5:
-                yield _read_hdf5(hdf5, file)
+                yield _read_hdf5(hdf5, file, request)
         elif suffix == ".rds":
             from spotcube.io.formats.rds import read_rds  # rdata is slow to import
 
@@ -71,9 +71,9 @@ def _open_hdf5(path: Path, suffix: str) -> h5py.File:
         return h5py.File(path, "r")
 
 
-def _read_hdf5(file: h5py.File, path: Path) -> Contents:
+def _read_hdf5(file: h5py.File, path: Path, request: Request) -> Contents:
     with parsing("an .h5ad or a 10x .h5 file"):
         is_anndata = "obs" in file and "var" in file
         if not is_anndata and not tenx.is_tenx(file):
             raise InputError(f"holds no counts: it is neither AnnData nor a 10x matrix, but has {listing(file)}.")
-    return read_h5ad(file, path) if is_anndata else tenx.read_h5(file, path)
+    return read_h5ad(file, path, request.whole) if is_anndata else tenx.read_h5(file, path)

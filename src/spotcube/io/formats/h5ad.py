@@ -1,7 +1,7 @@
-"""AnnData files. Only the matrix that is chosen is loaded, and none of the graphs, embeddings or images."""
+"""AnnData files. Unless the whole is asked for, only the chosen matrix is loaded, and no graph, embedding or image."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -36,7 +36,7 @@ def _anndata_reading() -> Iterator[None]:
             raise damaged(f"{_KIND} that this anndata can read", error) from None
 
 
-def read_h5ad(file: h5py.File, path: Path) -> Contents:
+def read_h5ad(file: h5py.File, path: Path, whole: bool) -> Contents:
     """`file` must stay open for as long as the contents is used."""
     with _anndata_reading():
         for place in ("X", "raw/X", "raw.X", *(f"layers/{name}" for name in file.get("layers", ()))):
@@ -45,10 +45,10 @@ def read_h5ad(file: h5py.File, path: Path) -> Contents:
         record = read_elem(file["uns"][slots.SPOTCUBE]) if slots.SPOTCUBE in file.get("uns", ()) else {}
     check_format_version(record)
     with _anndata_reading():
-        if isinstance(file["obs"], h5py.Dataset):
-            # Before anndata 0.7 a table was one record array with its categories elsewhere: only a whole read mends it.
+        # Before anndata 0.7 a table was one record array with its categories elsewhere: only a whole read mends it.
+        if whole or isinstance(file["obs"], h5py.Dataset):
             return read_anndata(anndata.read_h5ad(path))
-        return _read_lazily(file, is_ours=bool(record))
+        return _read_lazily(file, record)
 
 
 def _check_header(node: h5py.Dataset | h5py.Group) -> None:
@@ -59,9 +59,9 @@ def _check_header(node: h5py.Dataset | h5py.Group) -> None:
         check_size(*node.shape)
 
 
-def _read_lazily(file: h5py.File, is_ours: bool) -> Contents:
+def _read_lazily(file: h5py.File, record: Mapping[str, Any]) -> Contents:
     def elements(group: str) -> dict[str, Any]:
-        return {name: read_elem(node) for name, node in needed(group, file.get(group, {}), is_ours).items()}
+        return {name: read_elem(node) for name, node in needed(group, file.get(group, {}), record).items()}
 
     def matrix(name: str, node: Any, var: h5py.Group) -> Matrix:
         return main_matrix(name, partial(_load, node, var), partial(_peek, node))
@@ -70,7 +70,7 @@ def _read_lazily(file: h5py.File, is_ours: bool) -> Contents:
     if isinstance(file.get("raw"), h5py.Group) and "X" in file["raw"]:
         matrices.append(matrix("raw", file["raw/X"], file["raw/var"]))
     layers = in_order(file.get("layers", {}))
-    matrices += [as_layer(matrix(name, node, file["var"])) for name, node in layers]
+    matrices += [as_layer(matrix(name, node, file["var"]), record) for name, node in layers]
     return with_coordinates(Contents(read_elem(file["obs"]), matrices, elements("obsm"), elements("uns")))
 
 

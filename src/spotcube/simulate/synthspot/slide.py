@@ -9,6 +9,7 @@ from scipy import sparse
 from spotcube.errors import Problems, UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
+from spotcube.io.images import add_blank_image
 from spotcube.limits import MOST_CELLS, MOST_SPOTS
 from spotcube.seeds import derive_seed
 from spotcube.simulate.origins import record_distinct_cells
@@ -135,7 +136,9 @@ def _lay_out(counts: sparse.csr_matrix, regions: list[str], genes: pd.DataFrame)
         {slots.REGION: pd.Categorical(regions), "array_row": row, "array_col": column},
         index=[f"spot_{number}" for number in range(1, n_spots + 1)],
     )
-    return AnnData(counts, obs=obs, var=genes.copy(), obsm={slots.SPATIAL: np.c_[column, row] * SPOT_PITCH})
+    slide = AnnData(counts, obs=obs, var=genes.copy(), obsm={slots.SPATIAL: np.c_[column, row] * SPOT_PITCH})
+    add_blank_image(slide, 0.55 * SPOT_PITCH)  # as on Visium
+    return slide
 
 
 def _record_truth(

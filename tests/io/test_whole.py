@@ -1,0 +1,101 @@
+"""A slide that is handed back keeps all that it had, and what a method gets does not."""
+
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from spotcube.cli import main
+from spotcube.io.datasets import read_dataset, set_truth, truth_table, without_truth, write_dataset
+from spotcube.io.inputs import read_slide
+from spotcube.io.labels import align_truth
+from spotcube.io.notes import notes
+from spotcube.simulate.cells import RealCells
+from spotcube.simulate.sccube import simulate
+from spotcube.simulate.sccube_options import SimulationOptions
+from tests.support import toy_cells, toy_pair
+
+
+@pytest.fixture
+def analysed(cells):
+    rng = np.random.default_rng(0)
+    cells.layers["counts"], cells.X = cells.X, cells.X.log1p()
+    cells.layers["scaled"], cells.raw = rng.normal(size=cells.shape), cells.copy()
+    cells.obs["in_tissue"] = [0, *[1] * 31]
+    cells.obs["zone"] = pd.Categorical(["rim", "core"] * 16, ["rim", "core"], ordered=True)
+    cells.var["feature_types"] = ["Antibody Capture", *["Gene Expression"] * 39]
+    cells.obsm = {"spatial": rng.random((32, 2)), "X_pca": rng.random((32, 5))}
+    cells.varm["PCs"], cells.obsp["distances"] = rng.random((40, 5)), sparse.random(32, 32, 0.2, "csr", rng=rng)
+    cells.uns = {"zone_colors": np.array(["red", "blue"], object), "spatial": {"A1": {"images": {"hires": np.eye(3)}}}}
+    return cells
+
+
+@pytest.mark.parametrize("form", ["object", "view", "backed", "converted"])
+def test_the_whole_slide_keeps_everything(form, analysed, save, tmp_path):
+    expected = analysed[1:, 1:].copy()
+    if form == "converted":
+        assert main(["convert", str(save(analysed)), str(tmp_path / "out.h5ad")]) == 0
+        slide = read_dataset(tmp_path / "out.h5ad")
+    else:
+        given = {"object": analysed, "view": analysed[:], "backed": anndata.read_h5ad(save(analysed), backed="r")}
+        slide = read_slide(given[form], whole=True)
+    pd.testing.assert_frame_equal(slide.to_df(), expected.to_df("counts"))
+    pd.testing.assert_frame_equal(slide.to_df("original_X"), expected.to_df())
+    pd.testing.assert_frame_equal(slide.to_df("scaled"), expected.to_df("scaled"))
+    pd.testing.assert_frame_equal(slide.obs, expected.obs)
+    np.testing.assert_equal([dict(slide.obsm), dict(slide.varm)], [dict(expected.obsm), dict(expected.varm)])
+    np.testing.assert_equal({name: slide.uns[name] for name in expected.uns}, expected.uns)
+    assert (slide.obsp["distances"] != expected.obsp["distances"]).nnz == (slide.raw.X != expected.raw.X).nnz == 0
+
+    slide.uns["spatial"]["A1"]["images"]["hires"][:] = slide.obsm["X_pca"][:] = 0
+    assert analysed.uns["spatial"]["A1"]["images"]["hires"].any() and analysed.obsm["X_pca"].all()
+    light = read_slide(slide)
+    assert (set(light.uns), set(light.obsm), light.raw) == ({"spotcube"}, {"spatial"}, None)
+    assert not any(light.layers)
+
+
+def test_a_layer_that_was_passed_over_stays_so(analysed):
+    analysed.layers["umis"] = 2 * analysed.layers["counts"]
+    once = read_slide(analysed, counts_layer="umis", whole=True)
+    assert read_slide(read_slide(once, whole=True)).X.sum() == once.X.sum() == 2 * once.layers["counts"].sum()
+
+
+def test_counts_in_raw_with_more_genes(cells):
+    cells.raw, cells.X = cells.copy(), cells.X.log1p()
+    cells = cells[:, :10].copy()
+    cells.var["mean"], cells.obsm["X_umap"] = np.arange(10.0), np.ones((32, 2))
+    slide = read_slide(cells, whole=True)
+    assert slide.n_vars == 40 and slide.var["mean"].dropna().tolist() == list(range(10)) and "X_umap" in slide.obsm
+    assert "Left out what is about other genes than .raw's: X." in notes(slide)
+
+
+def test_the_labelled_truth_follows_the_truth_and_reaches_no_method(cells, tmp_path):
+    set_truth(cells, pd.DataFrame(np.tile([0.25, 0.75], (32, 1)), cells.obs_names, ["L2.3", "B cell"]))
+    align_truth(cells, ["L2/3", "B cell"])
+    write_dataset(cells, tmp_path / "slide.h5ad")
+    slide = anndata.read_h5ad(tmp_path / "slide.h5ad")
+    assert slide.obsm["shares_true"].iloc[0].to_dict() == {"L2_3": 0.25, "B cell": 0.75}
+    assert truth_table(slide).columns.tolist() == ["L2/3", "B cell"] and not without_truth(slide).obsm
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="squidpy is pinned for Python 3.11 only")
+@pytest.mark.filterwarnings("ignore")
+def test_squidpy_draws_simulated_slides(tmp_path):
+    import matplotlib.pyplot as plt
+    import squidpy as sq
+
+    visium = simulate(RealCells(toy_cells()), SimulationOptions.parse({"platform": "visium", "n_cells": 3000}), 0)
+    for name, made in {"visium": visium, "synthspot": toy_pair()[1]}.items():
+        write_dataset(made, tmp_path / "slide.h5ad")
+        slide = anndata.read_h5ad(tmp_path / "slide.h5ad")
+        sq.pl.spatial_scatter(slide, color="region")
+        axes = sq.pl.spatial_scatter(sq.pl.extract(slide, "shares_true"), color="A", return_ax=True)
+        axes.figure.savefig(tmp_path / f"{name}.png")
+        np.testing.assert_array_equal(axes.collections[0].get_array(), truth_table(slide)["A"])
+        centres = [path.get_extents().get_points().mean(axis=0) for path in axes.collections[0].get_paths()]
+        assert all(axes.viewLim.contains(*centre) for centre in centres)
+        plt.close("all")
