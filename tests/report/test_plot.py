@@ -3,6 +3,7 @@ import re
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,11 +85,13 @@ def test_each_section_lies_over_its_own_image(slide):
     x, y = axes.transData.transform(axes.collections[0].get_offsets() + 20).astype(int).T
     assert list(canvas[len(canvas) - 1 - y, x].argmax(axis=1)) == list(np.resize([2, 0], two.n_obs))
     assert not axes.lines, "the scale is unknown"
+    two.obsm["spatial"] = two.obsm["spatial"] * 1e4
+    assert not plot(two, types="<b>").axes[0].images, "coordinates far beyond the image are not its pixels"
 
 
 def test_a_frame_a_file_and_a_key_are_joined_by_id_on_one_scale_and_nothing_is_changed(slide, tmp_path):
-    own, truth = slide.copy(), truth_table(slide)
-    own.obsm["mine"] = truth / 10
+    truth = truth_table(slide)
+    own = anndata.AnnData(slide.X, slide.obs[[]], obsm={"spatial": slide.obsm["spatial"], "mine": truth / 10})
     before = own.copy()
     write_proportions(truth[::-1] / 10, tmp_path / "shares.tsv")
     estimates = {"frame": truth[:0:-1], "file": tmp_path / "shares.tsv", "key": "mine"}
@@ -110,6 +113,7 @@ def test_the_leading_type_has_its_legends_colour_and_a_spot_without_an_estimate_
         to_hex(patch.get_fc()): text.get_text() for text, patch in zip(legend.texts, legend.get_patches(), strict=True)
     }
     shown = [key.get(to_hex(colour)) for colour in figure.axes[0].collections[0].get_facecolor()]
+    assert not figure.axes[0].images, "a simulated slide has no tissue to show"
     assert shown == [None, *shares[1:].idxmax(axis=1)]
 
 

@@ -17,6 +17,11 @@ def library(images: Mapping[str, np.ndarray], scales: Mapping[str, Any]) -> dict
     return {"images": dict(images), "scalefactors": dict(scales)}
 
 
+def is_blank(entry: Mapping[str, Any]) -> bool:
+    """Whether a section's image is only the stand-in that a simulated slide has."""
+    return any(np.min(image) == 255 for image in entry.get("images", {}).values())
+
+
 def add_blank_image(slide: AnnData, spot_diameter: float) -> None:
     """squidpy draws spots to scale only over an image, and a simulated slide has none."""
     far = np.nanmax(np.asarray(slide.obsm[slots.SPATIAL], float)[:, :2], axis=0).clip(0) + spot_diameter

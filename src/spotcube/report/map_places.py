@@ -15,6 +15,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from spotcube.io import slots
+from spotcube.io.images import is_blank
 from spotcube.simulate.tissue.planes import find_field_key, slice_axes, slice_masks
 
 _SECTION = "section"
@@ -129,7 +130,8 @@ def _placed(slide: AnnData) -> AnnData:
 
 def _sections(slide: AnnData) -> list[tuple[str, np.ndarray, Mapping[str, Any]]]:
     """Each one's name, its spots, and its entry in uns['spatial'], which scanpy calls a library."""
-    libraries = {name: own for name, own in slide.uns.get(slots.SPATIAL, {}).items() if isinstance(own, Mapping)}
+    stored = slide.uns.get(slots.IMAGES, {})
+    libraries = {name: own for name, own in stored.items() if isinstance(own, Mapping) and not is_blank(own)}
     if len(slices := slice_masks(slide)) > 1:
         return [(name, held, {}) for name, held in slices]
     columns = slide.obs.select_dtypes(exclude="floating") if libraries else ()
@@ -155,6 +157,8 @@ def _cut_image(library: Mapping[str, Any], box: np.ndarray) -> tuple[Image.Image
                 pixels = (pixels * (255 / max(pixels.max(), 1))).round().astype(np.uint8)
             corners = np.array([np.floor(box[0] * scale), np.ceil(box[1] * scale)], int)
             (left, top), (right, bottom) = corners.tolist()
+            if (right - left) * (bottom - top) > 4 * pixels.shape[0] * pixels.shape[1]:
+                break  # the coordinates are not this image's
             image = Image.new("RGB", (right - left, bottom - top), "white")
             image.paste(Image.fromarray(pixels), (-left, -top))
             return image, corners / scale

@@ -54,7 +54,8 @@ def draw_maps(*slides: Maps, opacity: float = 1.0) -> Figure:
             for feature, axes in zip(features, panels, strict=True):
                 lines = [", ".join(filter(None, (maps.title, source))), str(feature)]
                 letters = int(13 * figure.get_figwidth() / axes.get_gridspec().ncols)
-                axes.set_title("\n".join(textwrap.fill(line, letters) for line in lines if line), size=9)
+                # Without `y`, Matplotlib spends most of its time on measuring the hidden ticks.
+                axes.set_title("\n".join(textwrap.fill(line, letters) for line in lines if line), size=9, y=1)
         paint = _paint_labels if slides[0].has_labels else _paint_numbers
         paint(figure, rows, grid, opacity)
     return figure

@@ -156,7 +156,8 @@ def _from_slide(
     methods: Names,
     microns_per_unit: float | None,
 ) -> _Slide:
-    slide, subject = read_slide(source), "The slide" if isinstance(source, AnnData) else os.fspath(source)
+    slide = read_slide(source, whole=True)
+    subject = "The slide" if isinstance(source, AnnData) else os.fspath(source)
     if estimates is None:
         own = {TRUTH: slots.PROPORTIONS, _ESTIMATE: slots.PREDICTED}
         estimates = {name: slot for name, slot in own.items() if slot in slide.obsm}
@@ -170,8 +171,10 @@ def _from_slide(
 
 def _shares(slide: AnnData, estimates: Estimates) -> pd.DataFrame:
     if isinstance(estimates, str) and estimates in slide.obsm:
-        if estimates in (slots.PROPORTIONS, slots.RNA_PROPORTIONS, slots.PREDICTED):
-            return truth_table(slide, estimates)
+        # Our own arrays have the types' true names, which the headers of a stored table may not.
+        slot = {table: slot for slot, table in slots.TABLES.items()}.get(estimates, estimates)
+        if slot in (*slots.TABLES, slots.RNA_PROPORTIONS) and slot in slide.obsm:
+            return truth_table(slide, slot)
         if not isinstance(table := slide.obsm[estimates], pd.DataFrame):
             raise UserError(f"obsm['{estimates}'] does not name its cell types. Store it as a DataFrame.")
         estimates = table

@@ -21,6 +21,7 @@ from spotcube.report.style import NEUTRAL, figure_style, save_figure, type_colou
 from spotcube.simulate.assay.panel import choose_panel
 from spotcube.simulate.assay.slides import cell_positions
 from spotcube.simulate.tissue.fields import BACKGROUND
+from spotcube.simulate.tissue.layout import SLICE
 from spotcube.simulate.tissue.planes import find_planes, regions_of, slice_masks
 
 DEFAULT_GENES = 4
@@ -36,7 +37,7 @@ def write_simulation_plots(
     """
     planes = find_planes(tissue, stamped_settings(slide)["assay"]["field_key"])
     cells = AnnData(
-        obs=tissue.obs.assign(**{slots.REGION: regions_of(tissue)}),
+        obs=tissue.obs.filter([slots.CELL_TYPE, SLICE]).assign(**{slots.REGION: regions_of(tissue)}),
         obsm={slots.SPATIAL: cell_positions(tissue, planes)},
         uns=tissue.uns,
     )
