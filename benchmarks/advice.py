@@ -50,7 +50,7 @@ def with_truth(name: str, reference: AnnData, slide: AnnData) -> Case:
 
 
 def judge(outcome: Outcome, truth: pd.DataFrame) -> dict[str, object]:
-    true = pd.Series({name: score(truth, shares)["jsd"] for name, shares in outcome.results("slide").items()})
+    true = pd.Series({name: score(truth, shares)["jsd"] for name, shares in outcome.estimates("slide").items()})
     true, predicted = true[outcome.real_methods], outcome.ranking.set_index("method")["jsd"]
     chosen = outcome.real_methods[0]
     # The ranking as a run without the consensus would give it.

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from vae_realism import cpu_seconds_of
 
-from spotcube.expression import on_log_scale
 from spotcube.io.inputs import read_reference
+from spotcube.numerics.expression import on_log_scale
 from spotcube.scoring.fidelity import mae_gev, pcc_gev
 from spotcube.simulate.cells import count_types
 from spotcube.simulate.transport import assign_positions

@@ -22,9 +22,9 @@ from pathlib import Path
 import anndata
 import numpy as np
 
-from spotcube.expression import log_normalise
 from spotcube.io.datasets import write_dataset
 from spotcube.io.inputs import read_reference
+from spotcube.numerics.expression import log_normalise
 from spotcube.scoring import fidelity
 
 

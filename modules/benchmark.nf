@@ -1,14 +1,15 @@
 // Nextflow 25.04's strict parser fails if a module that has includes is itself included from two files.
-include { launchProblems ; refusal     } from './checks'
+include { launchMistakes ; refusal     } from './checks'
 include { failedFolders                } from './failures'
-include { absolutePath ; givenParams   } from './given'
-include { softwareProblems ; usesConda } from './software'
+include { claimOutdir                  } from './outdir'
+include { planRequest                  } from './request'
+include { softwareMistakes ; usesConda } from './software'
 
 include { JOB as PLAN     } from './job'
 include { JOB as PREPARE  } from './job'
 include { JOB as TRAIN    } from './job'
 include { JOB as SIMULATE } from './job'
-include { JOB as POSE     } from './job'
+include { JOB as PROBLEM  } from './job'
 include { JOB as EXPORT   } from './job'
 include { JOB as METHOD   } from './job'
 include { JOB as COMMAND  } from './job'
@@ -16,65 +17,70 @@ include { JOB as DERIVE   } from './job'
 include { JOB as SCORE    } from './job'
 include { JOB as REPORT   } from './job'
 
-// Runs the plan's jobs phase by phase. What passes between phases is the list of jobs, and the folders made so far.
+// A task is one of the plan's groups of jobs. It starts as soon as the folders that it needs have been made.
 workflow BENCHMARK {
-    // The plan checks every param and input, and lists the jobs. Their ids carry the digests of the code and the files.
-    def planning = [id: 'plan.json', phase: 'plan', label: 'params and inputs', environment: 'core']
-    def obstacles = launchProblems() ?: softwareProblems([planning])
+    // Docker gets the folder that holds a task and its inputs. Through a link, that could be the whole home.
+    workflow.session.setWorkDir(workflow.workDir.toRealPath())
+    def planning = [phase: 'plan', label: 'params and inputs', demands: [environment: 'core', cpus: 1], jobs: [[id: 'plan.json']]]
+    def obstacles = launchMistakes() ?: softwareMistakes([planning])
     if (obstacles) {
         error(refusal(obstacles))
     }
 
-    def planned = PLAN(channel.of([planning, []]), request()).folder.map { path ->
+    def request = planRequest(workflow.containerEngine != null || usesConda())
+    def groups = PLAN(channel.of([planning, []]), request).folders.map { path ->
         def plan = new groovy.json.JsonSlurper().parseText(path.text)
-        def problems = plan.problems ? [plan.message] : softwareProblems(plan.jobs)
-        if (problems) {
-            error(refusal(problems))
+        def mistakes = plan.mistakes ? [plan.message] : softwareMistakes(plan.groups) ?: claimOutdir(plan.outdir)
+        if (mistakes) {
+            error(refusal(mistakes))
         }
         log.info(plan.summary)
-        [jobs: plan.jobs, folders: [:]]
+        [groups: plan.groups.collect { group -> group.phase == 'report' ? group + [outdir: plan.outdir] : group }]
     }
 
-    def prepared = after(planned, PREPARE(jobs(planned, 'prepare'), texts(planned, 'prepare')).folder)
-    def trained = after(prepared, TRAIN(jobs(prepared, 'train'), texts(prepared, 'train')).folder)
-    def simulated = after(trained, SIMULATE(jobs(trained, 'simulate'), texts(trained, 'simulate')).folder)
-    def posed = after(simulated, POSE(jobs(simulated, 'pose'), texts(simulated, 'pose')).folder)
-    def exported = after(posed, EXPORT(jobs(posed, 'export'), texts(posed, 'export')).folder)
-    def commands = COMMAND(jobs(exported, 'command'), texts(exported, 'command')).folder
-    def estimated = after(exported, METHOD(jobs(exported, 'method'), texts(exported, 'method')).folder.mix(commands))
-    def derived = after(estimated, DERIVE(jobs(estimated, 'derive'), texts(estimated, 'derive')).folder)
-    def scored = after(derived, SCORE(jobs(derived, 'score'), texts(derived, 'score')).folder)
-    def reported = REPORT(jobs(scored, 'report'), texts(scored, 'report')).folder
+    def start = groups.map { _plan -> [] }
+    def toPrepare = ready(groups, start, 'prepare')
+    def prepared = start.mix(PREPARE(toPrepare, texts(toPrepare)).folders)
+    def toTrain = ready(groups, prepared, 'train')
+    def trained = prepared.mix(TRAIN(toTrain, texts(toTrain)).folders)
+    def toSimulate = ready(groups, trained, 'simulate')
+    def simulated = trained.mix(SIMULATE(toSimulate, texts(toSimulate)).folders)
+    def toProblem = ready(groups, simulated, 'problem')
+    def problems = simulated.mix(PROBLEM(toProblem, texts(toProblem)).folders)
+    def toExport = ready(groups, problems, 'export')
+    def exported = problems.mix(EXPORT(toExport, texts(toExport)).folders)
+    def toEstimate = ready(groups, problems, 'method')
+    def toCommand = ready(groups, exported, 'command')
+    def estimated = withFailed(exported.mix(METHOD(toEstimate, texts(toEstimate)).folders, COMMAND(toCommand, texts(toCommand)).folders))
+    def toDerive = ready(groups, estimated, 'derive')
+    def derived = withFailed(estimated.mix(DERIVE(toDerive, texts(toDerive)).folders))
+    def toScore = ready(groups, derived, 'score')
+    def scored = derived.mix(SCORE(toScore, texts(toScore)).folders)
+    def toReport = ready(groups, scored, 'report')
 
     def closing = []
-    reported.subscribe { folder -> closing.add(folder.resolve('closing.txt').text) }
+    REPORT(toReport, texts(toReport)).folders.subscribe { folder -> closing.add(folder.resolve('closing.txt').text) }
     workflow.onComplete = { closing.each { words -> log.info(words) } }
 }
 
-def request() {
-    groovy.json.JsonOutput.toJson([
-        params: givenParams(),
-        launch_dir: workflow.launchDir.toString(),
-        home: absolutePath('~').toString(),
-        brings_environments: workflow.containerEngine != null || usesConda(),
-    ])
-}
-
-def jobs(progress, phase) {
-    progress.flatMap { state ->
-        state.jobs
-            .findAll { job -> job.phase == phase && job.needs.every { id -> state.folders.containsKey(id) } }
-            .collect { job -> [job, job.needs.collect { id -> state.folders[id] }] }
+// Each group of the phase with its inputs, once, when the last of those arrives.
+def ready(groups, made, phase) {
+    def folders = [:]
+    def started = [] as Set
+    return groups.combine(made.map { paths -> [paths: paths instanceof List ? paths : [paths]] }).flatMap { plan, news ->
+        news.paths.each { folder -> folders.put(folder.name, folder) }
+        plan.groups
+            .findAll { group -> group.phase == phase && group.needs.every { id -> folders.containsKey(id) } && started.add(group.jobs[0].id) }
+            .collect { group -> [group, group.needs.collect { id -> folders[id] }] }
     }
 }
 
-// The same jobs in the same order, for standard input. The strict parser takes no stdin within a tuple.
-def texts(progress, phase) {
-    jobs(progress, phase).map { job, _needs -> groovy.json.JsonOutput.toJson(job) }
+// The same groups in the same order, for standard input. The strict parser takes no stdin within a tuple.
+def texts(tasks) {
+    tasks.map { group, _needs -> groovy.json.JsonOutput.toJson(group) }
 }
 
-def after(progress, folders) {
-    progress
-        .combine(folders.toList().map { made -> [made + failedFolders()] })
-        .map { state, made -> state + [folders: state.folders + made.collectEntries { folder -> [folder.name, folder] }] }
+// A failed task has no outputs, so its folders are looked for whenever another ends, and at the end of all.
+def withFailed(made) {
+    made.mix(made.mix(made.count()).map { _news -> failedFolders() })
 }

@@ -1,18 +1,16 @@
-include { givenParams } from './given'
-
 // What must be right before the first job can start. The plan checks all else.
-def launchProblems() {
-    paramProblems(givenParams()) + folderProblems()
+def launchMistakes() {
+    paramMistakes(workflow.session.params) + folderMistakes()
 }
 
 // The message for error(). The run will end with exit status 2, as a user's mistake does under `spotcube run`.
-def refusal(problems) {
+def refusal(mistakes) {
     // Nextflow exits with 1 once it has tidied up, and only then is this hook called.
     Runtime.runtime.addShutdownHook(new Thread({ Runtime.runtime.halt(2) }))
-    return problems.join('\n')
+    return mistakes.join('\n')
 }
 
-def paramProblems(given) {
+def paramMistakes(given) {
     def count = ['[1-9][0-9]*', 'a whole number above 0']
     def memory = ['[1-9][0-9]*([.][0-9]+)?[. ]?[MGT]B', 'an amount such as 16GB']
     def name = ['[\\w.,@+-]+', 'a name of letters, digits and _ . , @ + -']
@@ -36,13 +34,13 @@ def paramProblems(given) {
 }
 
 // Nextflow writes these folders into its own scripts, and does not quote them all.
-def folderProblems() {
+def folderMistakes() {
     def engine = workflow.containerEngine
     def scheduled = workflow.session.config.navigate('process.executor') as Boolean
     def unsafeInContainer = engine == 'docker' ? '[^\\p{L}\\p{N}_/.+@%=~ -]' : '[^\\p{L}\\p{N}_/.+@=~-]'
     def unsafeInWork = scheduled ? '[^\\p{L}\\p{N}_/.+@=~-]' : engine ? unsafeInContainer : '[$](?![(])|[*?\\[\\]{}\\p{Cntrl}]'
     def folders = [
-        [workflow.workDir, unsafeInWork, 'work folder', 'Name another with -work-dir'],
+        [workflow.session.workDir, unsafeInWork, 'work folder', 'Name another with -work-dir'],
         [workflow.projectDir, engine ? unsafeInContainer : '[$`"\\\\:\\p{Cntrl}]', 'pipeline', 'Move it'],
     ]
     return folders.findResults { path, unsafe, what, fix ->

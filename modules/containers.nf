@@ -1,56 +1,37 @@
-include { absolutePath ; givenParams         } from './given'
-include { firstLink ; inputPaths ; spellings } from './paths'
-include { image                              } from './software'
+include { image } from './software'
 
-// What a job's container may see and use. Paths are the same inside as outside.
-def engineOptions(job) {
-    if (!image(job)) {
+// What a task's container may see and use. Paths are the same inside as outside.
+def engineOptions(group) {
+    if (!image(group)) {
         return null
     }
     def docker = workflow.containerEngine == 'docker'
-    // Under Docker, Nextflow mounts the folder that holds both bin/ and the work folder, and a second mount is an error.
-    def bin = workflow.projectDir.resolve('bin')
-    def taken = docker ? [commonFolder(bin, workflow.workDir), bin].findAll { folder -> folder.parent } : []
-    def work = !docker ? spellings(workflow.workDir) : taken.size() == 2 ? [workflow.workDir] : []
-    def writable = (work + (job.phase in ['plan', 'report'] ? outputPaths() : [])).unique() - taken
-    def readable = outermost(readablePaths(job) - taken - writable - spellings(workflow.workDir))
+    def code = ['libexec', 'src'].collect { name -> workflow.projectDir.resolve(name) }
+    def readable = outermost(code + (group.phase == 'plan' ? dataFolders() : group.files.collect { path -> workflow.launchDir.resolve(path) }))
+    // Under Docker, Nextflow itself mounts what a task needs of the work folder.
+    def writable = (docker ? [] : [workflow.session.workDir]) + (group.outdir ? [workflow.launchDir.resolve(group.outdir)] : [])
+    def options = (readable + writable).unique().sort { path -> path.nameCount }.collect { path -> mount(path, !(path in writable)) }
 
-    def mounted = readable + writable + taken
-    // A link that lies in a mounted folder is followed inside the container, to another of the path's spellings.
-    def options = (readable + writable)
-        .findAll { path -> !mounted.any { folder -> firstLink(path)?.parent?.startsWith(folder) } }
-        .sort { path -> path.nameCount }
-        .collect { path -> mount(path, path in readable) }
     // A short, plain name for the task's folder: R and Unix sockets accept no other for temporary files.
     options += ['--mount "type=bind,src=$NXF_TASK_WORKDIR,dst=/spotcube-task"', '--env SPOTCUBE_TASK=/spotcube-task']
     if (docker) {
-        options += mounted.any { path -> path.toString() == '/tmp' } ? [] : ['--tmpfs /tmp:exec']
-        options += job.gpu ? ['--gpus all'] : []
+        options += (readable + writable).any { path -> path.toString() == '/tmp' } ? [] : ['--tmpfs /tmp:exec']
+        options += group.demands.gpu ? ["\$(\"${workflow.projectDir}/libexec/docker-gpus\")"] : []
     }
     else {
         // The task's folder is outside the work folder where a site has set `scratch`.
         options += ['--bind "$NXF_TASK_WORKDIR"', '--pwd "$NXF_TASK_WORKDIR"']
         // Without --no-eval, the engine hands the values of variables to a shell.
-        options += ['--contain', '--no-eval'] + (job.gpu ? ['--nv'] : [])
+        options += ['--contain', '--no-eval'] + (group.demands.gpu ? ['--nv'] : [])
     }
     return options.join(' ')
 }
 
-def readablePaths(job) {
-    def code = ['bin', 'src'].collectMany { name -> spellings(workflow.projectDir.resolve(name)) }
-    // An outdir such as ../results leads through the launch folder.
-    return code + (job.phase == 'report' ? [workflow.launchDir].findAll { folder -> folder.parent } : job.phase in ['plan', 'prepare', 'train', 'export'] ? inputPaths() : [])
-}
-
-def outputPaths() {
-    def outdir = absolutePath(givenParams().outdir.toString())
-    // If it cannot be made, the plan says why.
-    outdir.toFile().mkdirs()
-    return outdir.isDirectory() ? spellings(outdir) : []
-}
-
-def commonFolder(path, other) {
-    other.startsWith(path) ? path : commonFolder(path.parent, other)
+// The plan follows the user's globs and links wherever they lead, and tells each job its files. The image keeps its own system.
+def dataFolders() {
+    def top = new File('/').listFiles().findAll { folder -> !folder.name.matches('s?bin|boot|dev|etc|lib.*|proc|run|sys|usr|[.].*') }
+    def others = ['/run/media', '/usr/local/share', workflow.launchDir.toString()].collect { name -> new File(name) }
+    return (top + others).findAll { folder -> folder.parent && folder.isDirectory() && folder.canRead() }.collect { folder -> folder.toPath() }
 }
 
 def outermost(paths) {

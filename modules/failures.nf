@@ -1,4 +1,4 @@
-// A failed task has no outputs, so its folder takes this way to the jobs that report it.
+// A failed task has no outputs, so its folders take this way to the jobs that report them.
 
 def failureList() {
     workflow.workDir.resolve("failed/${workflow.sessionId}-${workflow.runName}")
@@ -17,25 +17,28 @@ def deservesRetry(task) {
     return task.attempt <= task.maxRetries && !hopeless && task.exitStatus in ((130..145) + [104, 2147483647])
 }
 
-def onFailure(job, task) {
+def onFailure(group, task) {
     if (deservesRetry(task)) {
         return 'retry'
     }
-    if (!task.workDir || !(job.phase in ['method', 'command', 'derive'])) {
+    if (!task.workDir || !(group.phase in ['method', 'command', 'derive'])) {
         return 'finish'
     }
-    def folder = task.workDir.resolve(job.id)
     def said = task.workDir.resolve('.command.log')
     def cause = task.previousException?.cause
-    folder.mkdirs()
-    folder.resolve('exit_status').text = task.exitStatus.toString()
-    // A job that the scheduler refused has no log, but the refusal has a reason.
-    folder.resolve('stderr').bytes = said.exists() ? said.bytes : (cause?.hasProperty('reason') ? cause.reason : cause?.message ?: '').bytes
+    // A task that the scheduler refused has no log, but the refusal has a reason.
+    def reasons = [exit_status: task.exitStatus.toString().bytes, stderr: said.exists() ? said.bytes : (cause?.hasProperty('reason') ? cause.reason : cause?.message ?: '').bytes]
     failureList().mkdirs()
-    failureList().resolve(job.id).text = folder.toString()
+    group.jobs.each { job ->
+        def folder = task.workDir.resolve(job.id)
+        folder.mkdirs()
+        // A job that failed by itself has left its own.
+        reasons.findAll { name, _content -> !folder.resolve(name).exists() }.each { name, content -> folder.resolve(name).setBytes(content) }
+        folder.mklink(failureList().resolve(job.id), overwrite: true)
+    }
     return 'ignore'
 }
 
 def failedFolders() {
-    failureList().exists() ? failureList().listFiles().collect { note -> workflow.workDir.resolve(note.text) } : []
+    failureList().exists() ? failureList().listFiles().collect { link -> link.toRealPath() } : []
 }

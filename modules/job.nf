@@ -2,26 +2,31 @@ include { engineOptions              } from './containers'
 include { onFailure ; secondsAllowed } from './failures'
 include { condaFile ; image          } from './software'
 
-// The plan, or one of its jobs. It arrives on standard input, so no text of the user's ever reaches the shell.
+// The plan, or a group of its jobs. It arrives on standard input, so no text of the user's ever reaches the shell.
 process JOB {
-    tag { job.label }
-    ext gpu: { job.gpu }, threaded: { job.threaded }
-    conda { condaFile(job) }
-    container { image(job) }
-    containerOptions { engineOptions(job) }
-    errorStrategy { onFailure(job, task) }
+    tag { group.label }
+    ext gpu: { group.demands.gpu }, demands: { group.demands }
+    conda { condaFile(group) }
+    container { image(group) }
+    containerOptions { engineOptions(group) }
+    errorStrategy { onFailure(group, task) }
 
     input:
-    tuple val(job), path(needs, stageAs: 'inputs/*')
+    tuple val(group), path(needs, stageAs: 'inputs/*')
     stdin
 
     output:
-    path "${job.id}", emit: folder
+    path "{${group.jobs*.id.join(',')}}", type: 'any', emit: folders
 
     script:
-    def stage = "spotcube-stage ${job.phase == 'plan' ? 'plan' : 'job'} --cpus ${task.cpus}"
-    def command = job.phase == 'command' ? "spotcube-command ${job.needs[0]} ${job.id} ${task.cpus}" : stage
+    def stage = "${program('spotcube-stage')} ${group.phase == 'plan' ? 'plan' : 'jobs'} --cpus ${task.cpus}"
+    def command = group.phase == 'command' ? "${program('spotcube-command')} ${group.needs[0]} ${group.jobs[0].id} ${task.cpus}" : stage
     """
-    ${task.conda ? 'SPOTCUBE_PREFIX=$CONDA_PREFIX' : ''} spotcube-task ${secondsAllowed(task.time)} ${command}
+    ${task.conda ? 'SPOTCUBE_PREFIX=$CONDA_PREFIX' : ''} ${program('spotcube-task')} ${secondsAllowed(task.time)} ${command}
     """
+}
+
+// They are not in bin/, since Docker would then get the folder that holds both that and the work folder, writable.
+def program(name) {
+    "\"${workflow.projectDir}/libexec/${name}\""
 }

@@ -1,41 +1,41 @@
-// Where a job finds its packages: in an image, in a conda environment, or else on the host.
+// Where a group of jobs finds its packages: in an image, in a conda environment, or else on the host.
 
 def usesConda() {
     !workflow.containerEngine && workflow.session.config.navigate('conda.enabled') as Boolean
 }
 
-def environmentFile(job) {
-    workflow.projectDir.resolve("src/spotcube/environments/${job.environment}.yml")
+def environmentFile(group) {
+    workflow.projectDir.resolve("src/spotcube/environments/${group.demands.environment}.yml")
 }
 
 // A GPU variant has the same pins, with a CUDA build of torch.
-def variant(job) {
-    job.gpu && environmentFile(job).text.contains('pytorch-cpu=') ? "${job.environment}-gpu" : job.environment
+def variant(group) {
+    group.demands.gpu && environmentFile(group).text.contains('pytorch-cpu=') ? "${group.demands.environment}-gpu" : group.demands.environment
 }
 
-def condaFile(job) {
-    if (!usesConda() || job.phase == 'command') {
+def condaFile(group) {
+    if (!usesConda() || group.phase == 'command') {
         return null
     }
-    if (variant(job) == job.environment) {
-        return environmentFile(job).toString()
+    if (variant(group) == group.demands.environment) {
+        return environmentFile(group).toString()
     }
-    return workflow.workDir.resolve("environments/${variant(job)}.yml").toString()
+    return workflow.workDir.resolve("environments/${variant(group)}.yml").toString()
 }
 
-def image(job) {
+def image(group) {
     if (!workflow.containerEngine) {
         return null
     }
-    if (job.phase == 'command') {
-        return job.container
+    if (group.phase == 'command') {
+        return group.demands.container
     }
     // As in containers/build. An image that was built from other pins has another tag, so it is never used.
-    def tag = environmentFile(job).bytes.sha256().take(12)
+    def tag = environmentFile(group).bytes.sha256().take(12)
     if (imagePrefix() || workflow.containerEngine == 'docker') {
-        return "${imagePrefix()}spotcube-${variant(job)}:${tag}".toString()
+        return "${imagePrefix()}spotcube-${variant(group)}:${tag}".toString()
     }
-    return imageFolder().resolve("spotcube-${variant(job)}-${tag}.sif").toString()
+    return imageFolder().resolve("spotcube-${variant(group)}-${tag}.sif").toString()
 }
 
 def imagePrefix() {
@@ -47,27 +47,27 @@ def imageFolder() {
     return folder ? workflow.launchDir.resolve(folder.toString()) : workflow.projectDir.resolve('containers/sif')
 }
 
-// Makes ready what these jobs need, and returns what is wrong.
-def softwareProblems(jobs) {
-    def ours = jobs.findAll { job -> job.phase != 'command' }.unique(false) { job -> variant(job) }
-    return usesConda() ? condaProblems(ours) : workflow.containerEngine ? imageProblems(ours) : []
+// Makes ready what these groups need, and returns what is wrong.
+def softwareMistakes(groups) {
+    def ours = groups.findAll { group -> group.phase != 'command' }.unique(false) { group -> variant(group) }
+    return usesConda() ? condaMistakes(ours) : workflow.containerEngine ? imageMistakes(ours) : []
 }
 
-def condaProblems(jobs) {
-    jobs.findAll { job -> variant(job) != job.environment }.each { job ->
-        def spec = file(condaFile(job))
+def condaMistakes(groups) {
+    groups.findAll { group -> variant(group) != group.demands.environment }.each { group ->
+        def spec = file(condaFile(group))
         spec.parent.mkdirs()
-        spec.text = environmentFile(job).text.replace('pytorch-cpu=', 'pytorch-gpu=')
+        spec.text = environmentFile(group).text.replace('pytorch-cpu=', 'pytorch-gpu=')
     }
     // conda, unlike micromamba, applies a file's own variables only after it has run pip. Only methods are at risk.
     def pinned = workflow.session.config.navigate('conda.useMicromamba') || System.getenv('PIP_NO_DEPS')
-    if (!pinned && jobs.any { job -> !(job.environment in ['core', 'vae']) && environmentFile(job).text.contains('PIP_NO_DEPS') }) {
+    if (!pinned && groups.any { group -> !(group.demands.environment in ['core', 'vae']) && environmentFile(group).text.contains('PIP_NO_DEPS') }) {
         return ['conda would let pip change the pinned packages. Put micromamba on PATH, or first run: export PIP_NO_DEPS=1']
     }
     return []
 }
 
-def imageProblems(jobs) {
+def imageMistakes(groups) {
     def docker = workflow.containerEngine == 'docker'
     if (workflow.session.params.image_dir && (docker || imagePrefix())) {
         return ['image_dir: it has no use with Docker, or with image_prefix. Leave one out.']
@@ -81,10 +81,10 @@ def imageProblems(jobs) {
     if (docker && !succeeds(['docker', 'version'])) {
         return ['Docker does not answer. Check that `docker version` works for you.']
     }
-    def missing = jobs.findAll { job -> docker ? !succeeds(['docker', 'image', 'inspect', image(job)]) : !new File(image(job)).exists() }
-    def names = missing.collect { job -> variant(job) }.join(' ')
+    def missing = groups.findAll { group -> docker ? !succeeds(['docker', 'image', 'inspect', image(group)]) : !new File(image(group)).exists() }
+    def names = missing.collect { group -> variant(group) }.join(' ')
     def fix = docker ? "containers/build ${names}" : "containers/convert ${names}, on a machine with Docker"
-    return missing ? ["These images are missing or out of date: ${missing.collect { job -> image(job) }.join(', ')}. To make them, run: ${fix}"] : []
+    return missing ? ["These images are missing or out of date: ${missing.collect { group -> image(group) }.join(', ')}. To make them, run: ${fix}"] : []
 }
 
 def succeeds(command) {

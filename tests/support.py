@@ -1,9 +1,9 @@
 """What tests in several folders need."""
 
 import contextlib
-import importlib
 import json
 import os
+import pkgutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +20,8 @@ from spotcube.io.datasets import write_dataset
 from spotcube.methods.base import Context
 from spotcube.methods.deconvolution._contract import checked_result, method_input
 from spotcube.methods.registry import load_method
-from spotcube.pipeline.jobs import INPUTS, PHASES, PartlyFailedError, Place
+from spotcube.pipeline.job_groups import group_jobs
+from spotcube.pipeline.jobs import INPUTS, PartlyFailedError, Place
 from spotcube.pipeline.plan import make_plan
 from spotcube.simulate.split import split_cells
 from spotcube.simulate.synthspot.options import SynthspotOptions
@@ -108,17 +109,17 @@ def run_in_process(folder, **params):
     plan = make_plan({"outdir": folder / "results"} | params)
     work = Path(tempfile.mkdtemp(dir=folder))
     (work / INPUTS).symlink_to(work)
-    for job in sorted(plan.jobs, key=lambda job: PHASES.index(job.phase)):
-        if not manager.runs_here(job.environment):
-            spotcube("stage", "job", input=job.model_dump_json(), cwd=work, capture_output=False)
+    for job in plan.jobs:
+        if not manager.runs_here(job.demands.environment):
+            (group,) = group_jobs([job])
+            spotcube("stage", "jobs", input=group.model_dump_json(), cwd=work, capture_output=False)
             continue
         (work / job.id).mkdir()
         if job.phase == "command":
             subprocess.run(["bash", work / job.needs[0] / "run.sh", work / job.id, "1"])
             continue
-        module, _, name = job.stage.partition(":")
         with contextlib.suppress(PartlyFailedError):
-            stage = getattr(importlib.import_module(module), name).model_validate_json(job.arguments)
+            stage = pkgutil.resolve_name(job.stage).model_validate_json(job.arguments)
             stage.run(Place(work, work / job.id, Path(tempfile.mkdtemp(dir=work))))
     return plan.outdir
 

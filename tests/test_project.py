@@ -14,7 +14,8 @@ from spotcube import demo
 from spotcube.pipeline.reference_docs import generated_files
 from tests.support import ROOT, read_table
 
-LEVELS = {"io": 1, "scoring": 2, "methods": 2, "simulate": 2, "report": 3, "pipeline": 4, "cli": 5}
+LEVELS = {"io": 1, "numerics": 2, "scoring": 3, "methods": 3, "simulate": 3}
+LEVELS |= {"figures": 4, "tasks": 5, "report": 6, "pipeline": 7, "api": 8, "cli": 8}
 
 
 def test_imports_run_one_way():

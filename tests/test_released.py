@@ -40,7 +40,7 @@ def test_its_results_open_whole(release):
     assert len(paths) == 6
     for path in paths:
         stored = read_table(path).set_index("spot")
-        found = outcome.result(path.parent.name, path.stem)
+        found = outcome.estimate(path.parent.name, path.stem)
         assert (list(found.index), list(found.columns)) == (list(stored.index.astype(str)), list(stored.columns))
         np.testing.assert_allclose(found, stored)
 

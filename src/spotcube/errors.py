@@ -8,33 +8,33 @@ from contextlib import contextmanager
 class UserError(Exception):
     """One or more mistakes, each naming its file or param, the cause and the fix. The CLI exits 2 on it."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
+    def __init__(self, *mistakes: str) -> None:
+        super().__init__(*mistakes)
+        self.mistakes = mistakes
 
     def __str__(self) -> str:
-        if len(self.problems) == 1:
-            return self.problems[0]
-        return f"{len(self.problems)} problems:" + "".join(f"\n  - {problem}" for problem in self.problems)
+        if len(self.mistakes) == 1:
+            return self.mistakes[0]
+        return f"{len(self.mistakes)} mistakes:" + "".join(f"\n  - {mistake}" for mistake in self.mistakes)
 
 
-class Problems:
+class Mistakes:
     """Gathers mistakes from independent checks, so that the user sees them all at once."""
 
     def __init__(self) -> None:
         self.found: list[str] = []
 
-    def add(self, problem: str) -> None:
-        if problem not in self.found:
-            self.found.append(problem)
+    def add(self, mistake: str) -> None:
+        if mistake not in self.found:
+            self.found.append(mistake)
 
     @contextmanager
     def gather(self) -> Iterator[None]:
         try:
             yield
         except UserError as error:
-            for problem in error.problems:
-                self.add(problem)
+            for mistake in error.mistakes:
+                self.add(mistake)
 
     def raise_any(self) -> None:
         if self.found:
@@ -47,7 +47,7 @@ def concerning(subject: object) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(*(f"{subject}: {problem}" for problem in error.problems)) from None
+        raise UserError(*(f"{subject}: {mistake}" for mistake in error.mistakes)) from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

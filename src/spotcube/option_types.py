@@ -1,6 +1,7 @@
 """The kinds of value that params and settings take: optional text, and paths that must exist."""
 
 import glob
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +19,9 @@ def _unset(value: Any) -> Any:
 def _absolute(value: Any) -> Path:
     if isinstance(value, bool | Mapping | list) or not str(value):
         raise ValueError(f"expected one path; got {value!r}.")
-    return Path(str(value)).expanduser().absolute()
+    path = Path(str(value)).expanduser().absolute()
+    # A container has the file, but not the folders that `..` leads through.
+    return Path(os.path.normpath(path.parent.resolve() / path.name)) if ".." in path.parts else path
 
 
 def _existing(path: Path) -> Path:

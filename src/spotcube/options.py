@@ -1,6 +1,7 @@
 """Typed options: the base of params, simulator options and method settings."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
@@ -50,6 +51,15 @@ def limits_of(field: FieldInfo) -> str:
     rules = [rule for each in (field, *items) for rule in each.metadata]
     largest = [f" {'Each at' if items else 'At'} most {rule.le:,}." for rule in rules if getattr(rule, "le", 0) > 1]
     return "".join(largest + [f" Up to {rule.max_length} values." for rule in rules if hasattr(rule, "max_length")])
+
+
+def paths_within(value: Any) -> list[Path]:
+    """The files and folders that options name, however deep."""
+    if isinstance(value, Options):
+        return paths_within([inner for _, inner in value])
+    if isinstance(value, list | tuple):
+        return [path for inner in value for path in paths_within(inner)]
+    return [value] if isinstance(value, Path) else []
 
 
 def _nested_options(annotation: Any) -> Iterator[type[Options]]:

@@ -27,7 +27,7 @@ class Site:
 
     @property
     def projects(self):
-        """Holds the pipeline and the launch folders. Under Docker, Nextflow itself mounts all of it."""
+        """Holds the pipeline and the launch folders."""
         return self.folder / "projects"
 
     @property
@@ -67,7 +67,7 @@ def share(source, target):
 
 
 def copy_pipeline(target):
-    for name in ("bin", "conf", "modules", "src"):
+    for name in ("libexec", "conf", "modules", "src"):
         shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
     for name in ("main.nf", "nextflow.config"):
         shutil.copy(ROOT / name, target)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from spotcube.pipeline import execute
-from spotcube.pipeline.resource_params import ResourceParams
+from spotcube.pipeline.params.resources import ResourceParams
 from tests.cluster.runs import HOSTILE, SMALL_DEMO, is_sleeping, misbehaving, unique_seconds
 from tests.support import ROOT, require, run_in_process, save, toy_pair
 
@@ -18,7 +18,7 @@ from tests.support import ROOT, require, run_in_process, save, toy_pair
 def test_nextflow_and_python_declare_the_same_defaults():
     block = (ROOT / "nextflow.config").read_text().split("}")[0]
     declared = {name: json.loads(text.replace("'", '"')) for name, text in re.findall(r"(\w+) += (.+)", block)}
-    assert declared == {"help": False, "outdir": "results"} | ResourceParams().model_dump()
+    assert declared == {"help": False} | ResourceParams().model_dump()
 
 
 @pytest.mark.cluster

@@ -54,4 +54,4 @@ def test_another_task_runs_in_its_images(task, method, user_run, core_image, sit
     run = user_run("-profile", "docker,test", "--task", task, "--sccube.reps", "1")
     assert run(methods=method, **{"imputation": {"panels": "marker"}} if task == "imputation" else {}) == 0, run.said
     assert list(run.tasks("METHOD")["container"]) == [image]
-    assert list(run.tasks("POSE")["container"]) == [core_image]
+    assert list(run.tasks("PROBLEM")["container"]) == [core_image]

@@ -5,13 +5,18 @@ Arguments: the task, the method, its settings as JSON, and a folder with cells.h
 
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from spotcube.io.datasets import read_dataset
 from spotcube.methods.base import Context
-from spotcube.methods.registry import load_contract, load_method
+from spotcube.methods.registry import load_method
 
-method, contract, folder = load_method(*sys.argv[1:3]), load_contract(sys.argv[1]), Path(sys.argv[4])
+method, contract, folder = (
+    load_method(*sys.argv[1:3]),
+    import_module(f"spotcube.methods.{sys.argv[1]}._contract"),
+    Path(sys.argv[4]),
+)
 settings = method.settings.parse({**method.presets.get("test", {}), **json.loads(sys.argv[3])})
 reference = read_dataset(folder / "cells.h5ad")
 slides = {path: read_dataset(path) for path in sorted(folder.glob("slide*.h5ad"))}

@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import truth_table
-from spotcube.methods.deconvolution._autoregressive import GaussianKernel
 from spotcube.methods.deconvolution._r_random import r_dirichlet
 from spotcube.methods.deconvolution.card import Card, CardSettings
+from spotcube.numerics.autoregressive import GaussianKernel
 from tests.methods.checks import beats_the_mean_composition, distance
 from tests.support import CASES, original_case, original_table, run_method, toy_cells, toy_pair
 

@@ -8,9 +8,9 @@ from spotcube.environments import manager
 from spotcube.io.datasets import truth_table
 from spotcube.io.results import read_proportions
 from spotcube.methods.registry import load_method, method_names
-from spotcube.pipeline.single import deconvolve, one_entrant
-from spotcube.pipeline.tasks import TASKS
+from spotcube.pipeline.single import deconvolve, one_method
 from spotcube.scoring.deconvolution import score
+from spotcube.tasks.registry import TASKS
 from tests.methods.contract import LABELS, every_method
 from tests.support import require, save, spotcube, toy_pair
 
@@ -27,7 +27,7 @@ def pair():
 def estimate(name, reference, slide, folder):
     environment = load_method("deconvolution", name).environment
     if environment == "core":
-        return deconvolve(reference, slide, one_entrant(name, preset="test"))
+        return deconvolve(reference, slide, one_method(name, preset="test"))
     require(manager.is_available(environment), f"`spotcube install {environment}`")
     files = ["--sc_input", save(reference, folder / "cells.h5ad"), "--sp_input", save(slide, folder / "slide.h5ad")]
     done = spotcube("deconvolve", "--method", name, "--preset", "test", *files, "--output", folder / "shares.tsv")

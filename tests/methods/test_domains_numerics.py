@@ -11,13 +11,13 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from spotcube.errors import UserError
-from spotcube.methods.domains._layout import layout_of
 from spotcube.methods.domains._mixture import fit_mixture, merge_hierarchically
 from spotcube.methods.domains._packages import search_resolution
-from spotcube.methods.domains._potts_chain import Chain, PottsField
 from spotcube.methods.domains._variable_genes import scran_genes, seurat_genes
 from spotcube.methods.domains.drsc import FactorMixture
 from spotcube.methods.registry import load_method
+from spotcube.numerics.lattice import layout_of
+from spotcube.numerics.potts_chain import Chain, PottsField
 
 
 @pytest.fixture

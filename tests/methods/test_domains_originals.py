@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from spotcube.methods.domains import bayesspace
-from spotcube.methods.domains._layout import layout_of
-from spotcube.methods.domains._potts_chain import Chain, PottsField, modal_labels
+from spotcube.numerics.lattice import layout_of
+from spotcube.numerics.potts_chain import Chain, PottsField, modal_labels
 from tests.support import original_table, read_table, run_in_process, shared
 
 

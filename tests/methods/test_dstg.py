@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from spotcube.methods.deconvolution import _profiles
 from spotcube.methods.deconvolution._graph_network import GraphNetwork, propagation
 from spotcube.methods.deconvolution._link_graph import link_spots
 from spotcube.methods.deconvolution.dstg import anova_p_values, pseudo_spots
+from spotcube.numerics import profiles
 from tests.methods.checks import beats_the_mean_composition
 from tests.support import original_case, original_table, run_method, toy_cells, toy_pair
 
@@ -47,7 +47,7 @@ def test_links_join_like_spots_whatever_the_chunk_size(monkeypatch):
     mended, original = link_spots(first, second, True), link_spots(first, second, False)
     assert (mended[:, 0] // 100 == mended[:, 1] // 100).mean() > 0.8  # 0.25 by chance
     assert 0 < len(original) <= 200 < len(mended)
-    monkeypatch.setattr(_profiles, "CHUNK_ENTRIES", 5000)
+    monkeypatch.setattr(profiles, "CHUNK_ENTRIES", 5000)
     np.testing.assert_array_equal(link_spots(first, second, True), mended)
 
 

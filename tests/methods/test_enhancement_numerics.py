@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 
 from spotcube.errors import UserError
-from spotcube.methods.deconvolution._autoregressive import Fit
-from spotcube.methods.domains._potts_chain import Chain
 from spotcube.methods.enhancement._contract import method_input, subspots
 from spotcube.methods.enhancement.bayesspace import jitter
 from spotcube.methods.enhancement.card import conditional_mean
 from spotcube.methods.registry import load_method
-from spotcube.pipeline.problems.base import Specimen, Version
-from spotcube.pipeline.problems.enhancement import pose
-from spotcube.pipeline.task_params import EnhancementParams
+from spotcube.numerics.autoregressive import Fit
+from spotcube.numerics.potts_chain import Chain
 from spotcube.scoring.enhancement import truth
+from spotcube.tasks.enhancement.params import EnhancementParams
+from spotcube.tasks.enhancement.problem import make_problem
+from spotcube.tasks.specimen import Specimen, Version
 from tests.support import run_method, toy_cells
 
 BRIEF = {"sweeps": 50, "burn_in": 10, "enhance_sweeps": 300, "enhance_burn_in": 100}
@@ -29,8 +29,8 @@ def two_halves():
     with pytest.warns(UserWarning, match="not unique"):
         cells = cells.copy()
     cells.obs_names, cells.obsm["spatial"] = [f"c{number}" for number in range(3000)], points * 1000
-    options = EnhancementParams(markers=10, spots_across=7)
-    return reference, pose(Specimen(cells, reference, True, "celltype", 0), options, Version())
+    options = EnhancementParams(enhancement={"markers": 10, "spots_across": 7})
+    return reference, make_problem(Specimen(cells, reference, True, "celltype", 0), options, Version())
 
 
 def predict(name, reference, slide, seed=0, **settings):

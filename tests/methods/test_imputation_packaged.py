@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from spotcube.expression import log_normalise
 from spotcube.io import slots
+from spotcube.numerics.expression import log_normalise
 from tests.methods.contract import predict_each
 from tests.support import toy_cells
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from spotcube.methods.deconvolution import _profiles, _rctd_fit, music
+from spotcube.methods.deconvolution import _rctd_fit, music
+from spotcube.numerics import profiles
 from tests.support import original_case, run_method
 
 
@@ -27,7 +28,7 @@ def test_order_and_chunk_size_change_nothing(name, settings, monkeypatch):
     reference, spots = (data[rng.permutation(data.n_obs)][:, genes].copy() for data in (reference, spots))
     reversed_names = {label: f"{99 - index}" for index, label in enumerate(expected.columns)}
     reference.obs["celltype"] = reference.obs["celltype"].astype(str).map(reversed_names)
-    monkeypatch.setattr(_profiles, "CHUNK_ENTRIES", 5000)
+    monkeypatch.setattr(profiles, "CHUNK_ENTRIES", 5000)
     monkeypatch.setattr(_rctd_fit, "_BLOCK_ENTRIES", 2000)
     monkeypatch.setattr(music, "_BATCH_ENTRIES", 60_000)
     found = run_method(name, reference, spots, **settings)

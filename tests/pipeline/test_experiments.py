@@ -6,15 +6,16 @@ import anndata
 import numpy as np
 import pytest
 
-from spotcube.errors import Problems, UserError
+from spotcube.errors import Mistakes, UserError
+from spotcube.io import layout
 from spotcube.io.datasets import truth_table
 from spotcube.io.inputs import read_truth
 from spotcube.io.params_file import read_params_file
-from spotcube.pipeline.entrants import choose_entrants
-from spotcube.pipeline.params import overlay, parse_params
+from spotcube.overlay import overlay
+from spotcube.pipeline.catalogue import choose_methods
+from spotcube.pipeline.params.combined import parse_params
 from spotcube.pipeline.plan import make_plan
 from spotcube.pipeline.standards import STANDARDS, resolve_standards
-from spotcube.report import layout
 from tests.support import ROOT, read_table, run_in_process, save, shared, toy_cells, toy_pair
 
 EXPERIMENTS = ROOT / "conf/experiments"
@@ -162,10 +163,11 @@ def test_scalability_makes_its_grid(tmp_path, no_report):
     "path", [*EXPERIMENTS.glob("*.yml"), *ROOT.glob("assets/params/*.yml")], ids=lambda path: path.stem
 )
 def test_params_files_lack_only_their_data(path):
-    problems = Problems()
-    params, _ = parse_params(read_params_file(path), problems)
+    mistakes = Mistakes()
+    given = parse_params(read_params_file(path), mistakes)
+    params = given.every
     assert [
-        problem for problem in problems.found if "does not exist" not in problem and "no file matches" not in problem
+        problem for problem in mistakes.found if "does not exist" not in problem and "no file matches" not in problem
     ] == []
-    assert choose_entrants(params)
+    assert choose_methods(given.task.methods, params)
     assert len(resolve_standards(params.standard)) >= len(params.standard)

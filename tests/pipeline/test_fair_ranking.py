@@ -88,4 +88,4 @@ def test_a_mistake_beside_real_cells_does_not_ask_for_the_vae(simulated, tmp_pat
     params = simulated | {"synthspot": None, "simulator": "sccube", "sccube": {"cells": "real"}}
     with pytest.raises(UserError) as raised:
         make_plan(params | mistake)
-    assert len(raised.value.problems) == 1
+    assert len(raised.value.mistakes) == 1

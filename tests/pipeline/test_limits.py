@@ -3,7 +3,8 @@
 import pytest
 
 from spotcube.errors import UserError
-from spotcube.pipeline.params import Params, overlay
+from spotcube.overlay import overlay
+from spotcube.pipeline.params.combined import Params
 from spotcube.pipeline.plan import make_plan
 from tests.support import spotcube
 

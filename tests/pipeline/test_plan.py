@@ -1,3 +1,4 @@
+import functools
 import shutil
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 
 from spotcube.cli._params import read_words
 from spotcube.errors import UserError
-from spotcube.pipeline import digests
+from spotcube.pipeline import digests, job_list
 from spotcube.pipeline.plan import make_plan
 from tests.support import ALWAYS_A, own_method, save, toy_cells, toy_pair
 
@@ -13,7 +14,7 @@ from tests.support import ALWAYS_A, own_method, save, toy_cells, toy_pair
 def problems(params):
     with pytest.raises(UserError) as raised:
         make_plan(params)
-    return raised.value.problems
+    return raised.value.mistakes
 
 
 def ids(params):
@@ -121,7 +122,7 @@ def test_a_method_that_trains_gets_all_slides_of_a_split_in_one_job(simulated, s
     assert (labels.count("nnls"), labels.count("cell2location")) == expected
 
 
-AFTER_METHODS = {("score", "aud"), ("report", "results")}
+AFTER_METHODS = {("score", "artificial_uniform_distinct_rep1"), ("report", "results")}
 
 
 def test_a_changed_param_changes_only_the_jobs_that_it_reaches(simulated):
@@ -153,6 +154,7 @@ def test_a_changed_file_changes_its_jobs(simulated, tmp_path):
         ("methods/deconvolution/_solvers.py", {"nnls", "music", "rctd"}, True),
         ("scoring/detection.py", set(), True),
         ("report/page.py", set(), False),
+        ("tasks/deconvolution/figures.py", set(), False),
     ],
 )
 def test_changed_code_changes_only_the_jobs_that_import_it(simulated, tmp_path, monkeypatch, edited, methods, rescored):
@@ -161,5 +163,8 @@ def test_changed_code_changes_only_the_jobs_that_import_it(simulated, tmp_path, 
     with (copy / edited).open("a") as source:
         source.write("# edited\n")
     monkeypatch.setattr(digests, "_PACKAGE", copy)
+    for cached in ("read_code", "_source"):
+        monkeypatch.setattr(digests, cached, functools.cache(getattr(digests, cached).__wrapped__))
+    monkeypatch.setattr(job_list, "read_code", digests.read_code)
     later = AFTER_METHODS if rescored else {("report", "results")}
     assert changed(before, ids(simulated)) == {("method", name) for name in methods} | later

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from spotcube.errors import UserError
 from spotcube.io.datasets import depth, truth_table, without_truth
 from spotcube.io.results import read_proportions
-from spotcube.pipeline.remap import read_new_labels
 from spotcube.simulate.likeness import study_slide
 from spotcube.simulate.lookalike import Lookalikes
+from spotcube.tasks.deconvolution.remap import read_new_labels
 from tests.methods.contract import LABELS
 from tests.support import ALWAYS_A, own_method, read_table, run_in_process, save, shared, toy_pair
 

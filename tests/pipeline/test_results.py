@@ -102,7 +102,7 @@ def test_a_failure_on_one_slide_costs_only_that_slide(simulated, tmp_path, monke
     estimate = method_stage.RunMethod.estimate
 
     def fragile(self, model, pair, dataset, seed, place):
-        if self.module == "music" and dataset.endswith("rep1"):
+        if self.module.METHOD.name == "music" and dataset.endswith("rep1"):
             raise ZeroDivisionError("no\ttwo\nways")
         return estimate(self, model, pair, dataset, seed, place)
 
@@ -165,7 +165,7 @@ def test_a_second_run_leaves_nothing_of_the_first_but_spares_the_users_files(giv
     run_in_process(tmp_path, **given, methods="dirichlet", skip_metrics=True)
     left = {str(path.relative_to(results)) for path in results.rglob("*.*") if path.parent.name != "pipeline_info"}
     ours = {"runs.tsv", "datasets/slide.h5ad", "diagnostics/slide.tsv", "proportions/slide/dirichlet.tsv"}
-    assert left == {*ours, "proportions/notes.txt"}
+    assert left == {*ours, "analyses/runtime.tsv", "proportions/notes.txt"}
 
 
 def test_a_run_that_cannot_finish_leaves_the_earlier_results_whole(given, tmp_path, no_report, monkeypatch):

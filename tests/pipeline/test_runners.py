@@ -61,7 +61,13 @@ def test_a_failure_is_reported_and_resume_repeats_only_what_changed(start, simul
         source.write("# edited\n")
     status, said = start(checkout, tmp_path, "-params-file", "params.json", "-resume")
     assert status == 0, said
-    assert repeated(tmp_path) == {"method nnls", "command flaky", "derive flaky", "score aud", "report results"}
+    assert repeated(tmp_path) == {
+        "method nnls",
+        "command flaky",
+        "derive flaky",
+        "score artificial_uniform_distinct_rep1",
+        "report results",
+    }
     expected = run_in_process(tmp_path, **params, outdir=tmp_path / "expected")
     for table in ("metrics.tsv", "ranking.tsv"):
         assert (tmp_path / "results" / table).read_text() == (expected / table).read_text()

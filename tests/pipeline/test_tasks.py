@@ -6,14 +6,14 @@ import pytest
 from anndata import read_h5ad
 
 from spotcube.errors import UserError
-from spotcube.methods.registry import load_contract, load_method
+from spotcube.methods.registry import load_method
 from spotcube.pipeline.plan import make_plan
-from spotcube.pipeline.tasks import TASKS
 from spotcube.scoring import enhancement
+from spotcube.tasks.registry import TASKS
 from tests.methods.contract import LABELS, odd_cells
 from tests.support import own_method, read_table, run_in_process, save, toy_cells
 
-POSED = [name for name, task in TASKS.items() if task.is_posed]
+WITH_PROBLEMS = [name for name, task in TASKS.items() if task.make_problem]
 CONTROLS = {"imputation": "mean", "enhancement": "parent", "domains": "kmeans", "interactions": "random"}
 
 
@@ -46,31 +46,31 @@ def real_params(task, section, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", POSED)
+@pytest.mark.parametrize("task", WITH_PROBLEMS)
 def test_the_demo_scores_a_real_method_well_above_chance_and_draws_it(task, tmp_path):
     results = run_in_process(tmp_path, demo=True, task=task, sccube={"reps": 1})
     ranking = read_table(results / "ranking.tsv")
-    assert sorted(ranking["method"]) == sorted(TASKS[task].default_methods)
+    assert sorted(ranking["method"]) == sorted(TASKS[task].methods.defaults)
     assert (set(ranking["task"]), ranking["failed_slides"].sum()) == ({task}, 0)
-    assert ranking.loc[ranking["implementation"] != "control", TASKS[task].scoring.SCORECARD.tie_break].min() > 0.15
+    assert ranking.loc[ranking["implementation"] != "control", TASKS[task].scorer.SCORECARD.tie_break].min() > 0.15
     assert (results / "figures/maps.svg").exists()
     assert 'class="maps"' in (results / "report.html").read_text()
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_default_methods_need_only_the_core(task):
-    methods = [load_method(task, name) for name in TASKS[task].default_methods]
+    methods = [load_method(task, name) for name in TASKS[task].methods.defaults]
     assert {method.environment for method in methods} == {"core"}
     assert {method.implementation == "control" for method in methods} == {True, False}
 
 
-@pytest.mark.parametrize("task", POSED)
+@pytest.mark.parametrize("task", WITH_PROBLEMS)
 def test_a_real_section_is_scored_and_its_truth_is_hidden(task, section, tmp_path, no_report):
     results = run_in_process(tmp_path, **real_params(task, section, tmp_path))
     assert set(read_table(results / "runs.tsv")["status"]) == {"ok"}
     assert read_table(results / "ranking.tsv")["AS"].notna().all()
     problem = read_h5ad(next((results / "datasets").iterdir()))
-    shown = load_contract(task).method_input(problem)
+    shown = TASKS[task].methods.contract.method_input(problem)
     assert set(shown.obsm) == {"spatial"}
     assert set(shown.obs) <= ({"celltype"} if task == "interactions" else {"array_row", "array_col"})
     assert set(shown.uns) <= {"target_genes", "subspots", "n_domains", "lr_pairs"}

@@ -9,16 +9,17 @@ import pandas as pd
 import pytest
 from scipy import integrate, sparse
 
+from spotcube.io import layout
 from spotcube.io.datasets import set_truth
 from spotcube.io.results import write_proportions, write_table
-from spotcube.report import layout
-from spotcube.report.analyses import case_study, cost, null, rankings, rare_types, resolution, stability
 from spotcube.report.answer import what_intervals_cover
 from spotcube.report.outcome import Outcome
 from spotcube.report.scores import scenario_section
 from spotcube.scoring.deconvolution import SCORECARD, score
 from spotcube.scoring.overall import Criterion, combined_score, overall_order
 from spotcube.scoring.ranking import rank_methods, rank_score
+from spotcube.tasks.analyses import cost, rankings, resolution
+from spotcube.tasks.deconvolution.analyses import case_study, null, rare_types, stability
 from tests.support import save
 
 SPOTS = ["s1", "s2", "s3", "s4"]
@@ -40,7 +41,7 @@ def outcome_of(folder, slides, expected=None):
         set_truth(slide, about["truth"])
         slide.uns["region_priors"] = np.array([[0.1, 0.9], [0, 1]])
         save(slide, folder / layout.dataset(name))
-        blank = {"scenario": "one", "kind": None, "pattern": None, "cells_per_spot": None, "size": None}
+        blank = {"scenario": "one", "kind": None, "pattern": None, "cells_per_spot": None, "spots": None, "genes": None}
         described.append({key: about.get(key, value) for key, value in blank.items()})
         described[-1] |= {"name": name, "reference": "main", "has_truth": True}
         for method, result in about["results"].items():
@@ -84,7 +85,7 @@ def test_silver_ranks_medians_and_gold_ranks_means(tmp_path, kind, best):
         for number, error in enumerate([0.1, 0.1, 0.7])
     }
     outcome = outcome_of(tmp_path, slides)
-    found = {"silver": rankings.analyse_silver(outcome), "gold": rankings.analyse_gold(outcome)}
+    found = {"silver": rankings.SILVER.measure(outcome), "gold": rankings.GOLD.measure(outcome)}
     assert by_method(found.pop(kind), "rank_sum_RMSE")[best] == 1
     assert list(found.values()) == [None]
 
@@ -107,7 +108,7 @@ def test_the_report_names_and_draws_the_average_that_is_ranked(tmp_path, kind, a
 def test_the_null_is_that_of_a_uniform_share(tmp_path):
     slides = {"field": {"truth": shares(1), "kind": "gold", "results": {"good": shares(0.9), "bad": shares(0.1)}}}
     slides["replicate"] = slides["field"] | {"kind": "silver", "scenario": "two", "pattern": RARE}
-    analysis = null.analyse(outcome_of(tmp_path, slides))
+    analysis = null.NULL.measure(outcome_of(tmp_path, slides))
     assert analysis.details["dataset"].value_counts().to_dict() == {"field": 100, "replicate": 10}
 
     def jsd(u):
@@ -121,7 +122,7 @@ def test_the_null_is_that_of_a_uniform_share(tmp_path):
 def test_rare_type_area(tmp_path):
     results = {"perfect": shares(0.2, 0.1, 0, 0), "blind": shares(0.3), "inverted": shares(0.1, 0.2, 0.3, 0.4)}
     slides = {"slide": {"truth": shares(0.1, 0.1, 0, 0), "pattern": RARE, "results": results}}
-    analysis = rare_types.analyse(outcome_of(tmp_path, slides))
+    analysis = rare_types.RARE_TYPES.measure(outcome_of(tmp_path, slides))
     # Behind two false calls, precision at t true ones is t / (t + 2); its mean for t from 0 to 2 is 1 - ln 2.
     assert by_method(analysis, "AUPR") == pytest.approx(
         {"perfect": 1, "blind": 0.5, "inverted": 1 - np.log(2)}, abs=1e-5
@@ -133,7 +134,7 @@ def test_rare_type_area(tmp_path):
 def test_stability(tmp_path):
     results = dict.fromkeys(["fixed", "swayed", "fragile"], shares(1))
     others = {"fixed": shares(1), "swayed": shares(0, 0.5, 1, np.nan)}
-    analysis = stability.analyse(
+    analysis = stability.STABILITY.measure(
         outcome_of(tmp_path, {"slide": {"truth": shares(1), "results": results, "others": others}})
     )
     expected = {"fixed": 0, "swayed": (1 + HALF_WRONG + 0) / 3, "fragile": np.nan}
@@ -146,9 +147,9 @@ def test_zones_and_composition(tmp_path):
     results = {"right": shares(0.9, 0.8, 0.3, 0), "flat": shares(0.5), "all_a": shares(1)}
     known = {"zone_key": "zone", "zones": {"p": ["a"], "c": ["b"]}, "composition": {"a": [1, 0.5], "b": [0, 0.5]}}
     outcome = outcome_of(tmp_path, {"slide": {"truth": shares(1), "results": results}}, known)
-    areas = by_method(case_study.analyse_zones(outcome), "AUPR")
+    areas = by_method(case_study.ZONES.measure(outcome), "AUPR")
     assert (areas["right"], areas["flat"]) == pytest.approx((1, 0.5))
-    composition = case_study.analyse_composition(outcome)
+    composition = case_study.COMPOSITION.measure(outcome)
     assert by_method(composition, "jsd") == pytest.approx(dict.fromkeys(results, HALF_WRONG / 2))
     assert composition.table["floor"][0] == pytest.approx(HALF_WRONG)
 
@@ -159,14 +160,15 @@ def test_runtime_and_scalability(tmp_path):
         f"slide{spots}": {
             "truth": shares(1),
             "results": results,
-            "size": [spots, 50],
+            "spots": spots,
+            "genes": 50,
             "seconds": {"linear": spots / 10, "constant": 20},
         }
         for spots in (1000, 100)
     }
     outcome = outcome_of(tmp_path, slides)
-    assert list(by_method(cost.analyse_runtime(outcome), "cpu_seconds").items()) == [("constant", 20), ("linear", 55)]
-    grid = cost.analyse_scalability(outcome).table.query("method == 'linear'")
+    assert list(by_method(cost.RUNTIME.measure(outcome), "cpu_seconds").items()) == [("constant", 20), ("linear", 55)]
+    grid = cost.SCALABILITY.measure(outcome).table.query("method == 'linear'")
     assert grid[["spots", "genes", "cpu_seconds"]].to_numpy().tolist() == [[100, 50, 10], [1000, 50, 100]]
 
 
@@ -181,7 +183,7 @@ def test_resolution_sweep(tmp_path):
         }
         for size, pair in sweep.items()
     }
-    analysis = resolution.analyse(outcome_of(tmp_path, slides))
+    analysis = resolution.RESOLUTION.measure(outcome_of(tmp_path, slides))
     assert by_method(analysis, "AS") == pytest.approx({"fine": 2.5 / 3, "coarse": 2 / 3})
     assert by_method(analysis, "AS_50") == {"fine": 0.5, "coarse": 1}
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_hex
 from scipy import sparse
 
-from spotcube.report import maps
-from spotcube.report.map_places import places_of
-from spotcube.report.map_values import Maps, labels_of, numbers_of
+from spotcube.figures import maps
+from spotcube.figures.map_places import places_of
+from spotcube.figures.map_values import Maps, labels_of, numbers_of
+from spotcube.figures.style import save_figure, type_colours
 from spotcube.report.simulation_plots import plot_genes, plot_types
-from spotcube.report.style import save_figure, type_colours
 
 LABELS = ["$x^$", "<b>", "_hidden"]
 

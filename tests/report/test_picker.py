@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.report.map_places import places_of
-from spotcube.report.map_values import Maps
+from spotcube.figures.map_places import places_of
+from spotcube.figures.map_values import Maps
 from spotcube.report.picker import packed
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spotcube.errors import UserError
-from spotcube.expression import log_normalise
+from spotcube.numerics.expression import log_normalise
 from spotcube.simulate.cells import RealCells, allocate
 from tests.support import toy_cells
 

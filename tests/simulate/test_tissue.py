@@ -201,7 +201,7 @@ def test_all_unknown_labels_and_genes_are_reported_at_once():
     options = {"platform": "imaging", "assay": {"genes": "ins"}, "tissue": {"patterned": "Alpha", "layers": [layer]}}
     with pytest.raises(UserError) as raised:
         check_options(SimulationOptions.parse(options), ["alpha", "beta"], ["INS", "GCG"])
-    assert [problem.split("Did you mean ")[1] for problem in raised.value.problems] == ["'alpha'?", "'beta'?", "'INS'?"]
+    assert [problem.split("Did you mean ")[1] for problem in raised.value.mistakes] == ["'alpha'?", "'beta'?", "'INS'?"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from spotcube.errors import UserError
-from spotcube.expression import log_normalise
+from spotcube.numerics.expression import log_normalise
 from spotcube.simulate import transport
 from spotcube.simulate.cells import RealCells, count_types
 from spotcube.simulate.transport import assign_positions

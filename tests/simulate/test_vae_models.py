@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from spotcube.cli import main
 from spotcube.errors import UserError
-from spotcube.expression import log_normalise
 from spotcube.io.datasets import depth
+from spotcube.numerics.expression import log_normalise
 from spotcube.simulate.vae import model as model_module
 from spotcube.simulate.vae.files import load_model, save_model
 from spotcube.simulate.vae.options import VaeOptions

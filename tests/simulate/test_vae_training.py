@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from spotcube.environments import manager
-from spotcube.expression import log_normalise
 from spotcube.io.inputs import read_reference
+from spotcube.numerics.expression import log_normalise
 from spotcube.scoring import fidelity
 from spotcube.simulate.cells import count_types
 from spotcube.simulate.transport import assign_positions

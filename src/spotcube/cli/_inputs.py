@@ -1,6 +1,8 @@
 """Arguments and checks that several commands share."""
 
 import argparse
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,5 +28,15 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def check_output(output: Path, *inputs: Path | None) -> None:
     if output.is_dir():
         raise UserError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+    if output.exists() and any(map(output.samefile, _with_companions(inputs))):
         raise UserError(f"{output} is also an input, and inputs are never changed. Name another file to write.")
+
+
+def _with_companions(inputs: Iterable[Path | None]) -> Iterator[Path]:
+    from spotcube.io.inputs import files_read
+
+    for path in filter(Path.exists, filter(None, inputs)):
+        yield path
+        # What is wrong with an input will be said when it is read.
+        with suppress(UserError):
+            yield from filter(Path.exists, files_read(path))

@@ -3,25 +3,34 @@
 import argparse
 import re
 import textwrap
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from spotcube.errors import UserError
-from spotcube.pipeline.params import overlay
-from spotcube.pipeline.schema import Described
+from spotcube.overlay import overlay
+
+if TYPE_CHECKING:
+    from spotcube.pipeline.params.schema import Described
 
 # A value such as "--epochs 5" has a space before any equals sign, so it is not taken for a name.
 _NAME = re.compile(r"--([A-Za-z_][^\s=]*)(?:=(.*))?", re.DOTALL)
 
 
-def accept_params(parser: argparse.ArgumentParser, described: Iterable[Described]) -> None:
-    """Have `parser` list these params in its help, and leave the words that it does not know in `words`."""
-    lines = ["params:"]
-    for param in described:
-        meaning = param.meaning.replace("`", "") + (f" [{param.default}]" if param.default else "")
-        lines += [f"  --{param.name}", *textwrap.wrap(meaning, 110, initial_indent=" " * 8, subsequent_indent=" " * 8)]
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "\n".join(lines)
+def accept_params(parser: argparse.ArgumentParser, describe: Callable[[], Iterable["Described"]]) -> None:
+    """Have `parser` leave the words that it does not know in `words`, and list these params in its help.
+
+    They are described only then, since that imports all that they belong to.
+    """
+    usual_help = parser.format_help
+
+    def format_help() -> str:
+        lines = [usual_help(), "params:"]
+        for param in describe():
+            meaning = param.meaning.replace("`", "") + (f" [{param.default}]" if param.default else "")
+            lines += [f"  --{param.name}", textwrap.indent(textwrap.fill(meaning, 102), " " * 8)]
+        return "\n".join(lines) + "\n"
+
+    parser.format_help = format_help  # type: ignore[method-assign]
     parser.set_defaults(words=[])
 
 

@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.io.summary import format_summary, summarise
 
     source, output = arguments.input, arguments.output
-    check_output(output, source)
+    check_output(output, source, arguments.metadata)
     if output.suffix != ".h5ad":
         raise UserError(f"{output}: the output must be a file whose name ends in .h5ad.")
     data = read_counts(

@@ -33,25 +33,29 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.pipeline.execute import bind_threads
 
     bind_threads(arguments.cpus)
-    from spotcube.errors import Problems
+    from spotcube.errors import Mistakes
     from spotcube.io.genes import read_gene_map
     from spotcube.io.inputs import dataset_name, read_slide
     from spotcube.io.results import write_proportions
     from spotcube.io.summary import format_summary, summarise
     from spotcube.methods.fitting import pair_up
-    from spotcube.pipeline.single import one_entrant, run_entrant
-    from spotcube.pipeline.sources import CellsSource
+    from spotcube.pipeline.input_files import CellsFile
+    from spotcube.pipeline.single import one_method, run_method
 
-    entrant = one_entrant(arguments.method, arguments.deconv_args, arguments.preset)
-    for part in entrant.with_members():
+    chosen = one_method(arguments.method, arguments.deconv_args, arguments.preset)
+    for part in chosen.with_members():
         if not manager.runs_here(part.method.environment):
             command = [*manager.spotcube_command(part.method.environment), *arguments.command_line]
             os.execvp(command[0], command)
-    check_output(arguments.output, arguments.sc_input, arguments.sp_input, arguments.metadata, arguments.sp_metadata)
+    inputs = [arguments.sc_input, arguments.sp_input, arguments.metadata, arguments.sp_metadata, arguments.gene_map]
+    own_files = (
+        [Path(arguments.method), *(chosen.home / name for name in chosen.definition.files)] if chosen.definition else []
+    )
+    check_output(arguments.output, *inputs, *own_files)
 
-    problems = Problems()
-    with problems.gather():
-        reference = CellsSource(
+    mistakes = Mistakes()
+    with mistakes.gather():
+        reference = CellsFile(
             path=arguments.sc_input,
             metadata=arguments.metadata,
             counts_layer=arguments.counts_layer,
@@ -60,23 +64,23 @@ def run(arguments: argparse.Namespace) -> None:
             sample_key=None if arguments.sampleID == "none" else arguments.sampleID,
             covariates=list(filter(None, arguments.covariates.split(","))),
         ).read_large_types()
-    with problems.gather():
+    with mistakes.gather():
         slide = read_slide(
             arguments.sp_input,
             metadata=arguments.sp_metadata,
             counts_layer=arguments.sp_counts_layer,
             **reading_options(arguments),
         )
-    with problems.gather():
+    with mistakes.gather():
         gene_map = read_gene_map(arguments.gene_map) if arguments.gene_map else None
-    problems.raise_any()
+    mistakes.raise_any()
     logger.info("%s", format_summary(summarise(reference, "reference")))
     pair = pair_up(reference, slide, gene_map)
     del slide  # the pair has its own copy
     logger.info("%s", format_summary(summarise(pair.slide, "slide")))
 
-    proportions = run_entrant(
-        entrant, pair, arguments.seed, dataset_name(arguments.sp_input), arguments.gpu, arguments.cpus
+    proportions = run_method(
+        chosen, pair, arguments.seed, dataset_name(arguments.sp_input), arguments.gpu, arguments.cpus
     )
     write_proportions(proportions, arguments.output)
     unestimated = proportions.isna().all(axis=1).sum()

@@ -3,7 +3,7 @@
 import argparse
 
 from spotcube.environments.manager import check_name, environment_names, install
-from spotcube.errors import Problems
+from spotcube.errors import Mistakes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +17,12 @@ def run(arguments: argparse.Namespace) -> None:
     if "all" in names:
         # The core is what is running now.
         names = [name for name in names if name != "all"] + [name for name in environment_names() if name != "core"]
-    problems = Problems()
+    mistakes = Mistakes()
     for name in names:
-        with problems.gather():
+        with mistakes.gather():
             check_name(name)
-    problems.raise_any()
+    mistakes.raise_any()
     for name in dict.fromkeys(names):
-        with problems.gather():
+        with mistakes.gather():
             install(name, arguments.gpu)
-    problems.raise_any()
+    mistakes.raise_any()

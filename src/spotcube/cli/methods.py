@@ -15,14 +15,14 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.environments import manager
     from spotcube.errors import UserError, suggest
     from spotcube.methods.registry import load_method, method_names
-    from spotcube.pipeline.schema import describe
-    from spotcube.pipeline.tasks import TASKS
+    from spotcube.pipeline.params.schema import describe
+    from spotcube.tasks.registry import TASKS
 
     if arguments.task not in (None, *TASKS):
         raise UserError(f"There is no task '{arguments.task}'. {suggest(arguments.task, TASKS)}")
     if arguments.method:
         having = (task for task in TASKS if arguments.method.lower() in method_names(task))
-        settings = load_method(arguments.task or next(having, "deconvolution"), arguments.method).settings
+        settings = load_method(arguments.task or next(having, next(iter(TASKS))), arguments.method).settings
         rows = [(each.name, each.default, each.meaning) for each in describe(settings)]
         table = pd.DataFrame(rows, columns=["setting", "default", "meaning"])
     else:

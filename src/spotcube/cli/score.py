@@ -22,8 +22,8 @@ def run(arguments: argparse.Namespace) -> None:
     from spotcube.io.inputs import read_truth
     from spotcube.io.predictions import read_prediction
     from spotcube.io.results import MISSING
-    from spotcube.pipeline.remap import read_new_labels
     from spotcube.scoring.deconvolution import score
+    from spotcube.tasks.deconvolution.remap import read_new_labels
 
     truth = read_truth(arguments.truth)
     prediction = read_prediction(arguments.prediction, truth)

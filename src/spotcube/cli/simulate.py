@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spotcube.cli._inputs import check_output
-from spotcube.errors import Problems, concerning
+from spotcube.errors import Mistakes, concerning
 from spotcube.options import Options, limits_of
 from spotcube.simulate.assay.options import AssayOptions
 from spotcube.simulate.sccube_options import SimulationOptions
@@ -60,12 +60,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    problems = Problems()
-    with problems.gather():
+    mistakes = Mistakes()
+    with mistakes.gather():
         _check_files(arguments)
-    with problems.gather():
+    with mistakes.gather():
         options = _read_options(arguments)
-    problems.raise_any()
+    mistakes.raise_any()
 
     from spotcube.io.datasets import write_dataset
     from spotcube.simulate import sccube
@@ -95,24 +95,29 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check_files(arguments: argparse.Namespace) -> None:
-    problems = Problems()
+    mistakes = Mistakes()
     if not arguments.sc_input and not arguments.model:
-        problems.add("There are no cells to use. Give --sc_input or --model.")
+        mistakes.add("There are no cells to use. Give --sc_input or --model.")
     if arguments.keep_positions and arguments.model:
-        problems.add("--keep_positions assays real cells. For a model's cells at real positions, use --section.")
+        mistakes.add("--keep_positions assays real cells. For a model's cells at real positions, use --section.")
     if arguments.plot_genes and not arguments.plots:
-        problems.add("--plot_genes needs --plots DIR.")
+        mistakes.add("--plot_genes needs --plots DIR.")
+    if arguments.plots:
+        from spotcube.report.simulation_plots import check_plots_fit
+
+        with mistakes.gather():
+            check_plots_fit(arguments.plots)
     taken = []
     for name in _OUTPUTS:
         if path := getattr(arguments, name):
-            with problems.gather():
-                check_output(path, arguments.sc_input, arguments.section, arguments.model)
+            with mistakes.gather():
+                check_output(path, arguments.sc_input, arguments.section, arguments.model, arguments.metadata)
             if path.suffix != ".h5ad":
-                problems.add(f"--{name} {path}: the file is AnnData, so end its name in .h5ad.")
+                mistakes.add(f"--{name} {path}: the file is AnnData, so end its name in .h5ad.")
             if path.resolve() in taken:
-                problems.add(f"--{name} {path}: is also another output. Choose another name.")
+                mistakes.add(f"--{name} {path}: is also another output. Choose another name.")
             taken.append(path.resolve())
-    problems.raise_any()
+    mistakes.raise_any()
 
 
 def _read_options(arguments: argparse.Namespace) -> SimulationOptions:

@@ -3,17 +3,18 @@
 import argparse
 import sys
 
-from spotcube.pipeline.execute import execute_job, execute_plan
+from spotcube.pipeline import execute, nextflow, warm_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", choices=["plan", "job"])
+    parser.add_argument("kind", choices=["serve", "plan", "jobs"])
     parser.add_argument("--cpus", type=int, default=1)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    execute.bind_threads(arguments.cpus)
+    if arguments.kind == "serve":
+        warm_process.serve(arguments.cpus)
+        return
     request = sys.stdin.buffer.read().decode()
-    if arguments.kind == "plan":
-        execute_plan(request)
-    else:
-        sys.exit(execute_job(request, arguments.cpus))
+    sys.exit(nextflow.plan_tasks(request) if arguments.kind == "plan" else nextflow.run_group(request, arguments.cpus))

@@ -16,13 +16,11 @@ _SMALL_RUNS = {
 }
 
 
-def params(given: Mapping[str, Any]) -> dict[str, Any]:
+def params(given: Mapping[str, Any], has_own_simulation: bool) -> dict[str, Any]:
     """The demo's params, to suit those that the user has `given`. A run on the user's own slides gets none."""
     if "sp_input" in given or given.get("mode", "generate_and_run") != "generate_and_run":
         return {}
-    # The other tasks' own simulations are small already.
-    simulator = str(
-        given.get("simulator", "synthspot" if given.get("task", "deconvolution") == "deconvolution" else "")
-    )
+    # A task's own simulation is small already.
+    simulator = str(given.get("simulator", "" if has_own_simulation else "synthspot"))
     small = {simulator: _SMALL_RUNS[simulator]} if simulator in _SMALL_RUNS else {}
     return {"mode": "generate_and_run", "sc_input": CELLS, **small}

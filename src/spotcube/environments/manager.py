@@ -124,14 +124,17 @@ def runs_here(name: str) -> bool:
     check_name(name)
     if not all(importlib.util.find_spec(module) for module in PROBES[name]):
         return False
-    return name not in _R_PROBES or _r_has(_R_PROBES[name])
+    return name not in _R_PROBES or r_version(name) is not None
 
 
 @functools.cache
-def _r_has(package: str) -> bool:
-    test = "quit(status = !nzchar(system.file(package = commandArgs(TRUE))))"
-    rscript = shutil.which("Rscript")
-    return rscript is not None and not subprocess.run([rscript, "-e", test, package], capture_output=True).returncode
+def r_version(name: str) -> str | None:
+    """Of the environment's R package, in the R that is on PATH."""
+    if name not in _R_PROBES or not (rscript := shutil.which("Rscript")):
+        return None
+    command = [rscript, "-e", "cat(format(packageVersion(commandArgs(TRUE))))", _R_PROBES[name]]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return None if done.returncode else done.stdout
 
 
 def is_available(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Fetches Spotless' data from its Zenodo record: resumable, checked, and unpacked only within the folder."""
 
+import filecmp
 import hashlib
 import http.client
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from spotcube.errors import UserError, suggest
+from spotcube.io.outdir import refuse_to_replace
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ def fetch(names: Iterable[str], folder: Path, record: str = RECORD) -> None:
             if not receipt.exists() or receipt.read_text() != file.checksum:
                 _download(file, archive)
                 _verify(file, archive)
-                _unpack(archive, folder)
+                _unpack(archive, folder, is_update=receipt.exists())
                 receipt.write_text(file.checksum)
                 archive.unlink()
             logger.info("%s is unpacked in %s", file.name, folder)
@@ -98,8 +100,8 @@ def _verify(file: Published, archive: Path) -> None:
         )
 
 
-def _unpack(archive: Path, folder: Path) -> None:
-    """Nothing arrives in `folder` unless the whole archive is sound."""
+def _unpack(archive: Path, folder: Path, is_update: bool) -> None:
+    """Nothing arrives in `folder` unless the whole archive is sound, and no file of the user's is in its way."""
     with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder) as staging:
         try:
             with tarfile.open(archive) as content:
@@ -108,4 +110,6 @@ def _unpack(archive: Path, folder: Path) -> None:
                 )
         except tarfile.TarError as error:
             raise UserError(f"{archive} was not unpacked: {error}.") from None
+        sources = {folder / path.relative_to(staging): path for path in Path(staging).rglob("*") if not path.is_dir()}
+        refuse_to_replace(sources, lambda path: is_update or filecmp.cmp(path, sources[path], shallow=False))
         shutil.copytree(staging, folder, symlinks=True, copy_function=shutil.move, dirs_exist_ok=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 import pandas as pd
 from anndata import AnnData
 
+from spotcube.methods.resources import Resources
 from spotcube.options import Options
 
 CORE = "core"
@@ -24,6 +25,21 @@ class Context:
     scratch: Path
     gpu: bool = False
     cpus: int = 1
+
+
+class Contract(Protocol):
+    """A task's `_contract` module: what its methods receive, and what becomes of their answers."""
+
+    def method_input(self, slide: AnnData, /) -> AnnData: ...
+
+    def checked_result(self, answer: pd.DataFrame, slide: AnnData, reference: Any, /) -> pd.DataFrame: ...
+
+    def read_answer(self, path: Path, slide: AnnData, reference: Any, /) -> pd.DataFrame:
+        """What a user's own method wrote."""
+
+    def write_result(self, estimate: pd.DataFrame, path: Path, /) -> None: ...
+
+    def read_result(self, path: Path, /) -> pd.DataFrame: ...
 
 
 class Model(Protocol):
@@ -71,6 +87,9 @@ class Method:
     version: Callable[[], str] | None = None
     needs_coordinates: bool = False
     uses_gpu: bool = False
+    resources: Resources = field(default_factory=Resources)
+    # It takes seconds for a thousand spots, so on a cluster its small jobs may share one of the scheduler's.
+    is_quick: bool = False
     # Fitting the reference is costly, so one job takes all its slides.
     trains: bool = False
     hours_on_cpu: bool = False

@@ -15,9 +15,9 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import write_dataset
 from spotcube.io.results import write_table
+from spotcube.methods.base import Contract
 from spotcube.methods.definition import PLACEHOLDER, Definition
 from spotcube.methods.fitting import Pair, method_input
-from spotcube.methods.registry import load_contract
 
 SCRIPT = "run.sh"
 
@@ -41,9 +41,15 @@ class Command:
     """Fills a folder with what the method may see, and with its own files."""
 
     def __init__(
-        self, definition: Definition, home: Path, settings: Mapping[str, str], gpu: bool, folder: Path
+        self,
+        contract: Contract,
+        definition: Definition,
+        home: Path,
+        settings: Mapping[str, str],
+        gpu: bool,
+        folder: Path,
     ) -> None:
-        self.definition, self.folder = definition, folder
+        self.contract, self.definition, self.folder = contract, definition, folder
         self.text = {**settings, "gpu": str(gpu).lower()}
         self.references: dict[Hashable, str] = {}
         self.calls: list[str] = []
@@ -59,7 +65,9 @@ class Command:
         number = len(self.calls)
         if pair.reference is not None and pair.missing_type not in self.references:
             self.references[pair.missing_type] = self._export(_labelled(pair.reference), f"reference{number}")
-        slide = self._export(method_input(self.definition.as_method(), pair.slide), f"slide{number}")
+        slide = self._export(
+            method_input(self.contract, self.definition.needs_coordinates, pair.slide), f"slide{number}"
+        )
         reference = self.references.get(pair.missing_type, "")
         self.calls.append(
             f'number={number} seed={seed} reference="$given/{reference}" '
@@ -100,7 +108,7 @@ def _labelled(cells: AnnData) -> AnnData:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SlideOutput:
     """What the script left for one slide."""
 
     folder: Path
@@ -121,8 +129,8 @@ class Outcome:
         times = (self.folder / f"{self.number}.time").read_text().replace(",", ".").split()
         return sum(map(float, times[-2:]))
 
-    def result(self, task: str, pair: Pair) -> pd.DataFrame:
-        path, contract = self.folder / f"{self.number}.tsv", load_contract(task)
+    def estimate(self, contract: Contract, pair: Pair) -> pd.DataFrame:
+        path = self.folder / f"{self.number}.tsv"
         if not path.exists():
             raise UserError("The command ended well, but wrote nothing to {output}.")
         return contract.checked_result(

@@ -12,8 +12,7 @@ from spotcube.io import slots
 from spotcube.io.coordinates import placed
 from spotcube.io.datasets import stamped_settings
 from spotcube.io.genes import match_genes
-from spotcube.methods.base import Context, Method, Share
-from spotcube.methods.registry import load_contract
+from spotcube.methods.base import Context, Contract, Method, Share
 from spotcube.options import Options
 
 
@@ -58,10 +57,10 @@ def require_coordinates(method: Method, has_coordinates: bool, slide_name: objec
         raise UserError(f"{method.name} needs coordinates, and {slide_name} has none. Add them, or leave it out.")
 
 
-def method_input(method: Method, slide: AnnData) -> AnnData:
+def method_input(contract: Contract, needs_coordinates: bool, slide: AnnData) -> AnnData:
     """What the method may see. It never gets coordinates with gaps: it loses those spots, or does without them all."""
-    given = load_contract(method.task).method_input(slide)
-    if method.needs_coordinates:
+    given = contract.method_input(slide)
+    if needs_coordinates:
         return placed(given)
     if placed(given) is not given:
         del given.obsm[slots.SPATIAL]
@@ -71,14 +70,13 @@ def method_input(method: Method, slide: AnnData) -> AnnData:
 class Fitted:
     """A model that serves every slide with the same genes and the same reference."""
 
-    def __init__(self, method: Method, settings: Options, pair: Pair, context: Context) -> None:
-        self._method = method
-        self._contract = load_contract(method.task)
+    def __init__(self, contract: Contract, method: Method, settings: Options, pair: Pair, context: Context) -> None:
+        self._contract, self._method = contract, method
         self._model: Any = method.fit(pair.reference, pair.genes, settings, context)
         self.share: Share | None = getattr(self._model, "share", method.share)
 
     def predict(self, pair: Pair, seed: int) -> pd.DataFrame:
-        answer = self._model.predict(method_input(self._method, pair.slide), seed)
+        answer = self._model.predict(method_input(self._contract, self._method.needs_coordinates, pair.slide), seed)
         return self._contract.checked_result(answer, pair.slide, pair.reference)
 
     def combine(self, pair: Pair, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from spotcube.errors import Problems, UserError, suggest
+from spotcube.errors import Mistakes, UserError, suggest
 from spotcube.methods.base import Method
 from spotcube.options import Options
 
@@ -18,13 +18,13 @@ def resolve_settings(method: Method, *layers: Given | None, preset: str | None =
     """The method's defaults, then its preset, then each layer. `where` names the layers in messages."""
     where = where or method.name
     values = dict(method.presets.get(preset or "", {}))
-    problems = Problems()
+    mistakes = Mistakes()
     for layer in filter(None, layers):
-        with problems.gather():
+        with mistakes.gather():
             values |= _named_values(method, layer, where)
-    with problems.gather():
+    with mistakes.gather():
         settings = method.settings.parse(values, f"{where}.")
-    problems.raise_any()
+    mistakes.raise_any()
     return settings
 
 

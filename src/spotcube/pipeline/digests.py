@@ -4,11 +4,14 @@ import ast
 import functools
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_MOST_FILES_IN_FOLDER = 10_000
 
 
 def digest(*parts: Any) -> str:
@@ -23,22 +26,33 @@ def content_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def code_digest(modules: Iterable[str]) -> str:
-    """Of these modules, and of all of ours that they import, however indirectly."""
+def listing_digest(folder: Path) -> str:
+    """Of the names, sizes and times of the files in a folder that may be vast. One too large to list always differs."""
+    paths = list(islice(folder.rglob("*"), _MOST_FILES_IN_FOLDER + 1))
+    if len(paths) > _MOST_FILES_IN_FOLDER:
+        return uuid.uuid4().hex
+    files = {str(path): path.stat() for path in paths if path.is_file()}
+    return digest({name: (facts.st_size, facts.st_mtime_ns) for name, facts in files.items()})
+
+
+@functools.cache
+def read_code(modules: tuple[str, ...]) -> tuple[str, frozenset[str]]:
+    """The digest of these modules and of all of ours that they import, however indirectly; and the others' packages."""
     found: dict[str, str] = {}
-    waiting = list(modules)
+    packages, waiting = set(), list(modules)
     while waiting:
-        if (module := waiting.pop()) not in found and (source := _source(module)):
+        if (package := (module := waiting.pop()).partition(".")[0]) != _PACKAGE.name:
+            packages.add(package)
+        elif module not in found and (source := _source(module)):
             found[module], imported = _read_module(source)
             waiting += imported
-    return digest(found)
+    return digest(found), frozenset(packages)
 
 
+@functools.cache
 def _source(module: str) -> Path | None:
-    package, *parts = module.split(".")
-    stem = _PACKAGE.joinpath(*parts)
-    candidates = [stem / "__init__.py", stem.with_suffix(".py")] if package == _PACKAGE.name else []
-    return next((path for path in candidates if path.is_file()), None)
+    stem = _PACKAGE.joinpath(*module.split(".")[1:])
+    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
 
 
 @functools.cache
@@ -49,10 +63,13 @@ def _read_module(source: Path) -> tuple[str, list[str]]:
     return digest(text, [content_digest(path) for path in scripts]), list(_imports(ast.parse(text)))
 
 
-def _imports(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def _imports(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom) and node.module:
+        yield node.module
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not (isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.expr):
+                yield from _imports(child)

@@ -1,23 +1,27 @@
-"""Runs the plan or one job in the current folder. Both runners start this, with JSON on standard input."""
+"""Does the planning, or one job, in a fork of a process that has imported what they need."""
 
 import importlib
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
-import tempfile
-from contextlib import chdir
+import time
+from collections.abc import Callable, Iterable
+from contextlib import chdir, suppress
+from functools import cache
+from multiprocessing import get_context
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
-from spotcube.environments import manager
 from spotcube.errors import UserError
 from spotcube.io.atomic import write_text
-from spotcube.pipeline.jobs import INPUTS, Job, PartlyFailedError, Place
+from spotcube.pipeline.jobs import EXIT_STATUS, INPUTS, OUT_OF_MEMORY, STDERR, Job, PartlyFailedError, Place
 
 PLAN = "plan.json"
-# As if the kernel had killed the job, which is what makes Nextflow retry it with more memory.
-OUT_OF_MEMORY = 137
+PLAN_MODULE = "spotcube.pipeline.plan"
 
 THREAD_POOLS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
@@ -29,36 +33,82 @@ CACHES = (
 )
 
 
-def execute_plan(request_text: str) -> None:
+def bind_threads(cpus: int) -> None:
+    """It must run before NumPy is imported."""
+    os.environ.update(dict.fromkeys(THREAD_POOLS, str(cpus)))
+
+
+def confine_caches() -> Path:
+    """To a scratch folder within the current one, which is returned."""
+    scratch = Path("scratch").absolute()
+    scratch.mkdir(exist_ok=True)
+    os.environ.update({name: str(scratch / name.lower()) for name in CACHES})
+    return scratch
+
+
+@cache
+def startup_seconds() -> float:
+    """The CPU time from the start of the process until it can read a slide, before it imports anything else."""
+    importlib.import_module("spotcube.io.datasets")
+    return time.process_time()
+
+
+def warm_up(modules: Iterable[str]) -> None:
+    startup_seconds()
+    for module in modules:
+        # The job will meet the same fault, and fail alone.
+        with suppress(Exception):
+            importlib.import_module(module)
+
+
+def fork(work: Callable[[], int], folder: Path, log: Path | None) -> BaseProcess:
+    """Start `work` in `folder`, with what it prints going to `log`. It returns the exit status."""
+
+    def run() -> None:
+        os.chdir(folder)
+        if log:
+            with log.open("wb") as file:
+                for stream in (1, 2):
+                    os.dup2(file.fileno(), stream)
+        sys.exit(work())
+
+    process = get_context("fork").Process(target=run, name="job")
+    process.start()
+    return process
+
+
+def exit_status(process: BaseProcess) -> int:
+    """As a shell gives it."""
+    process.join()
+    assert process.exitcode is not None
+    return 128 - process.exitcode if process.exitcode < 0 else process.exitcode
+
+
+def note_failure(output: Path, status: int, log: Path | None) -> None:
+    write_text(output / EXIT_STATUS, str(status))
+    if log and log.exists():
+        shutil.copyfile(log, output / STDERR)
+
+
+def write_plan(make: Callable[[], dict[str, Any]], launch_dir: str) -> int:
     """Mistakes go into the plan too, so that the runner can show them plainly."""
-    request = json.loads(request_text)
-    _confine(1)
-    if "home" in request:
-        # A container has a home of its own, but `~` in a path means the user's.
-        os.environ["HOME"] = request["home"]
-    from spotcube.pipeline.plan import make_plan
-
     try:
-        with chdir(request["launch_dir"]):
-            plan = make_plan(request["params"], request["brings_environments"]).model_dump(mode="json")
+        with chdir(launch_dir):
+            plan = make()
     except UserError as error:
-        plan = {"problems": list(error.problems), "message": str(error)}
+        plan = {"mistakes": list(error.mistakes), "message": str(error)}
     write_text(Path(PLAN), json.dumps(plan))
+    return 0
 
 
-def execute_job(job_text: str, cpus: int) -> int:
-    """Return the job's exit status."""
-    job = Job.model_validate_json(job_text)
-    if not manager.runs_here(job.environment):
-        _hand_over(job_text, [*manager.spotcube_command(job.environment), "stage", "job", "--cpus", str(cpus)])
-    scratch = _confine(cpus)
-    place = Place(Path(INPUTS).absolute(), Path(job.id).absolute(), scratch, cpus)
+def execute_job(job: Job, cpus: int) -> int:
+    """In the current folder. Returns the exit status."""
+    place = Place(Path(INPUTS).absolute(), Path(job.id).absolute(), confine_caches(), cpus, startup_seconds())
     place.output.mkdir()
     try:
         if job.phase == "command":
             return subprocess.run(["bash", place.inputs / job.needs[0] / "run.sh", place.output, str(cpus)]).returncode
-        module, _, name = job.stage.partition(":")
-        getattr(importlib.import_module(module), name).model_validate_json(job.arguments).run(place)
+        pkgutil.resolve_name(job.stage).model_validate_json(job.arguments).run(place)
     except PartlyFailedError as error:
         print(error, file=sys.stderr)
         return 1
@@ -66,28 +116,5 @@ def execute_job(job_text: str, cpus: int) -> int:
         print("Out of memory.", file=sys.stderr)
         return OUT_OF_MEMORY
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(place.scratch, ignore_errors=True)
     return 0
-
-
-def bind_threads(cpus: int) -> None:
-    """It must run before NumPy is imported."""
-    os.environ.update(dict.fromkeys(THREAD_POOLS, str(cpus)))
-
-
-def _confine(cpus: int) -> Path:
-    """Bind threads to the job's CPUs, and caches to its folder."""
-    bind_threads(cpus)
-    scratch = Path("scratch").absolute()
-    scratch.mkdir(exist_ok=True)
-    os.environ.update({name: str(scratch / name.lower()) for name in CACHES})
-    return scratch
-
-
-def _hand_over(job_text: str, command: list[str]) -> None:
-    """Become the same command in another environment, so that signals and the exit status need no relaying."""
-    with tempfile.TemporaryFile("w+", encoding="utf-8", dir=".") as replay:
-        replay.write(job_text)
-        replay.seek(0)
-        os.dup2(replay.fileno(), 0)
-    os.execvp(command[0], command)

@@ -1,22 +1,30 @@
 """Builds a plan's jobs, naming each after everything that can change its output."""
 
-import importlib.metadata
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 from spotcube.environments import manager
-from spotcube.methods.base import CORE
-from spotcube.pipeline.digests import code_digest, content_digest, digest
-from spotcube.pipeline.jobs import NUMERIC_PACKAGES, Job, Stage, ids_within
+from spotcube.environments.versions import installed_versions
+from spotcube.pipeline.digests import content_digest, digest, listing_digest, read_code
+from spotcube.pipeline.jobs import JOB_ID, Demands, Job, Stage
+
+# A rough pace for the work that is quick, from which only the grouping of jobs and the progress bar follow.
+_SECONDS_PER_JOB, _SECONDS_PER_SPOT = 1.0, 0.003
+# Beyond this many, a container gets their folder in place of each.
+_MOST_MOUNTS = 200
 
 
 class JobList:
     def __init__(self) -> None:
         self.jobs: dict[str, Job] = {}
-        # The user's files that jobs open, which containers must be able to reach.
-        self.files: dict[Path, str] = {}
-        self._versions = [importlib.metadata.version(package) for package in NUMERIC_PACKAGES]
+        self._fingerprints: dict[Path, str] = {}
+
+    @property
+    def files(self) -> list[Path]:
+        """All of the user's that the jobs depend on."""
+        return list(self._fingerprints)
 
     def add(
         self,
@@ -24,35 +32,35 @@ class JobList:
         label: str,
         *,
         files: Iterable[Path] = (),
-        modules: Iterable[str] = (),
-        environment: str = CORE,
-        gpu: bool = False,
-        threaded: bool = False,
+        demands: Demands | None = None,
+        size: int | None = None,
     ) -> str:
-        """Return the job's id. `files` are the user's that it opens; `modules` are those that it loads by name."""
-        kind, arguments = type(stage), stage.model_dump_json()
-        code = code_digest([kind.__module__, *modules])
-        packages = [self._versions, manager.spec_text(environment)]
-        key = digest(kind.__name__, arguments, code, packages, [self._fingerprint(path) for path in files])
+        """Return the job's id. `files` are the user's that it opens. Quick work gives its `size` in cells and spots."""
+        kind, arguments, demands = type(stage), stage.model_dump_json(), demands or Demands()
+        modules, files = (kind.__module__, *_modules_among(stage)), list(dict.fromkeys(files))
+        code, imported = read_code(modules)
+        packages = [manager.spec_text(demands.environment), installed_versions(demands.environment, imported)]
+        key = digest(kind.__name__, arguments, code, packages, {str(path): self._fingerprint(path) for path in files})
         return self._keep(
             Job(
                 id=f"{stage.phase}-{key}",
                 phase=stage.phase,
                 label=label,
-                needs=ids_within(arguments, self.jobs),
+                needs=sorted({found for found in JOB_ID.findall(arguments) if found in self.jobs}),
+                demands=demands,
                 stage=f"{kind.__module__}:{kind.__name__}",
                 arguments=arguments,
-                environment=environment,
-                gpu=gpu,
-                threaded=threaded,
+                modules=list(modules),
+                files=files if len(files) <= _MOST_MOUNTS else sorted({path.parent for path in files}),
+                expected_seconds=None if size is None else round(_SECONDS_PER_JOB + _SECONDS_PER_SPOT * size, 1),
             )
         )
 
-    def add_command(self, export: str, label: str, container: str | None, gpu: bool) -> str:
-        key = digest(export, container)
-        return self._keep(
-            Job(id=f"command-{key}", phase="command", label=label, needs=[export], container=container, gpu=gpu)
-        )
+    def add_command(self, export: str, label: str, demands: Demands, named: Iterable[Path]) -> str:
+        """`named` are the files and folders that the command may read where they lie."""
+        contents = [listing_digest(path) if path.is_dir() else self._fingerprint(path) for path in named]
+        key = digest(export, demands.container, contents)
+        return self._keep(Job(id=f"command-{key}", phase="command", label=label, needs=[export], demands=demands))
 
     def _keep(self, job: Job) -> str:
         # Nextflow puts a label into scripts and scheduler headers.
@@ -61,6 +69,11 @@ class JobList:
         return job.id
 
     def _fingerprint(self, path: Path) -> str:
-        if path not in self.files:
-            self.files[path] = content_digest(path)
-        return self.files[path]
+        if path not in self._fingerprints:
+            self._fingerprints[path] = content_digest(path)
+        return self._fingerprints[path]
+
+
+def _modules_among(stage: Stage) -> list[str]:
+    code = [value for _, value in stage if isinstance(value, ModuleType | FunctionType | type)]
+    return [each.__name__ if isinstance(each, ModuleType) else each.__module__ for each in code]

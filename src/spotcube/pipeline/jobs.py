@@ -4,16 +4,17 @@ A job runs in a folder of its own. It finds the output of each job that it needs
 to `<id>/`. A file is passed between jobs as the text `<id>/<name>`.
 """
 
+import pkgutil
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from types import ModuleType
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
-# A phase starts when the one before it has ended.
-Phase = Literal["prepare", "train", "simulate", "pose", "export", "method", "command", "derive", "score", "report"]
+# A job needs only jobs of earlier phases. Nextflow has a process for each.
+Phase = Literal["prepare", "train", "simulate", "problem", "export", "method", "command", "derive", "score", "report"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 # The run goes on when these fail. The runner then adds EXIT_STATUS and STDERR to what the job has written.
 FALLIBLE: tuple[Phase, ...] = ("method", "command", "derive")
@@ -24,10 +25,21 @@ INPUTS = "inputs"
 CLOSING = "closing.txt"
 # What a job writes in this folder of its output goes into the results as it is.
 PUBLISHED = "published"
-# Their versions are recorded with the results, and are part of every job's id.
-NUMERIC_PACKAGES = ("numpy", "scipy", "pandas", "anndata", "scikit-learn")
+# As if the kernel had killed the job, which is what makes Nextflow retry it with more memory.
+OUT_OF_MEMORY = 137
+# What SLURM's time limit gives too.
+OUT_OF_TIME = 140
 
-_JOB_ID = re.compile(r"[a-z]+-[0-9a-f]{16}")
+JOB_ID = re.compile(r"[a-z]+-[0-9a-f]{16}")
+
+# A module, function or class among a stage's arguments. It travels by its name, and is part of the job's id.
+Code = Annotated[
+    Any,
+    PlainValidator(lambda code: pkgutil.resolve_name(code) if isinstance(code, str) else code),
+    PlainSerializer(
+        lambda code: code.__name__ if isinstance(code, ModuleType) else f"{code.__module__}:{code.__name__}"
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,8 @@ class Place:
     output: Path
     scratch: Path
     cpus: int = 1
+    startup_seconds: float = 0.0
+    """The CPU time that a process of its own would have taken to start."""
 
 
 class Stage(BaseModel):
@@ -51,21 +65,44 @@ class PartlyFailedError(Exception):
     """The job has written what it could. It must still fail, or a resumed run would trust it."""
 
 
-class Job(BaseModel):
-    id: str
-    """Changes whenever the arguments, the code, the user's files or any job that it needs do."""
-    phase: Phase
-    label: str
-    needs: list[str]
-    stage: str = ""
-    """As `module:Class`. A job of the phase "command" has none: it runs the script that its one input holds."""
-    arguments: str = "{}"
+class Demands(BaseModel, frozen=True):
+    """What a job asks of the runner."""
+
     environment: str = "core"
     container: str | None = None
     gpu: bool = False
-    threaded: bool = False
-    """Whether it gains from several CPUs."""
+    cpus: int = 1
+    memory_mb: int | None = None
+    seconds: int | None = None
 
 
-def ids_within(text: str, known: Iterable[str]) -> list[str]:
-    return sorted(set(_JOB_ID.findall(text)).intersection(known))
+class Job(BaseModel):
+    id: str
+    """Changes whenever the arguments, the code, its packages, the user's files or any job that it needs do."""
+    phase: Phase
+    label: str
+    needs: list[str]
+    demands: Demands = Demands()
+    stage: str = ""
+    """As `module:Class`. A job of the phase "command" has none: it runs the script that its one input holds."""
+    arguments: str = "{}"
+    modules: list[str] = []
+    """Those that it starts from, which a runner may import beforehand."""
+    files: list[Path] = []
+    """The user's files that it opens, which its container must be able to reach."""
+    expected_seconds: float | None = None
+    """A rough guess, if one can be made."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.phase} ({self.label})"
+
+
+class Plan(BaseModel):
+    jobs: list[Job]
+    """Each comes after those that it needs, and the report is last."""
+    summary: str
+    outdir: Path
+    max_cpus: int | None
+    max_memory_mb: int | None
+    max_seconds: int | None

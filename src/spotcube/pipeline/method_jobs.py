@@ -1,94 +1,80 @@
-"""The jobs that run a plan's entrants on its slides, and score them."""
+"""The jobs that run a plan's methods on its slides, and score them."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from spotcube.methods.registry import contract_module, method_module
-from spotcube.pipeline.entrant import Entrant
-from spotcube.pipeline.job_list import JobList
-from spotcube.pipeline.params import Params
+from spotcube.methods.definition import named_paths
+from spotcube.methods.resources import Resources, megabytes, seconds
+from spotcube.options import paths_within
+from spotcube.pipeline.chosen_method import ChosenMethod
+from spotcube.pipeline.draft import Draft
+from spotcube.pipeline.jobs import Demands
+from spotcube.pipeline.params.common import RunParams
+from spotcube.pipeline.slides import Slide, batch_label, batch_size, in_batches
+from spotcube.pipeline.stages.batch import on_batch
 from spotcube.pipeline.stages.external import Collect, Export
-from spotcube.pipeline.stages.method import Combine, RunMethod, on_batch
+from spotcube.pipeline.stages.method import Combine, RunMethod
 from spotcube.pipeline.stages.score import Score
-from spotcube.pipeline.tasks import TASKS
-from spotcube.pipeline.workload import Batch
 
 
 @dataclass
 class MethodJobs:
-    params: Params
-    jobs: JobList
-    # The job that holds each result, by reference file, entrant and dataset.
-    results: dict[str, dict[str, dict[str, str]]] = field(
+    params: RunParams
+    draft: Draft
+    # The job that holds each estimate, by reference file, method and dataset.
+    holders: dict[str, dict[str, dict[str, str]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(dict))
     )
 
-    def add_entrant(self, entrant: Entrant, batches: list[Batch], may_merge: bool) -> None:
-        for part in entrant.with_members():
-            for batch in _merged(batches) if part.method.trains and may_merge else batches:
+    def add_method(self, chosen: ChosenMethod, slides: list[Slide]) -> None:
+        for part in chosen.with_members():
+            most = self.params.slides_per_job or (len(slides) if part.method.trains else None)
+            for batch in in_batches(slides, most):
                 job = self._add_job(part, batch)
-                self.results[batch.reference.file][part.name] |= {slide.name: job for slide in batch.slides}
+                self.holders[batch[0].reference.file][part.name] |= {slide.name: job for slide in batch}
 
-    def add_score(self, entrants: list[Entrant], batch: Batch, new_labels: dict[str, str]) -> str:
-        task = self.params.task
+    def add_score(self, methods: list[ChosenMethod], batch: list[Slide], new_labels: dict[str, str]) -> str:
         stage = Score(
-            task=task,
-            reference=batch.reference.name,
-            slides=batch.slides,
-            results=self.jobs_of(entrants, batch),
+            contract=self.draft.task.methods.contract,
+            scorer=self.draft.task.scorer,
+            slides=batch,
+            estimates=self.jobs_of(methods, batch),
             new_labels=new_labels,
         )
-        return self.jobs.add(stage, batch.label, modules=[TASKS[task].scoring_module, contract_module(task)])
+        return self.draft.jobs.add(stage, batch_label(batch), size=batch_size(batch))
 
-    def jobs_of(self, entrants: list[Entrant], batch: Batch) -> dict[str, dict[str, str]]:
-        known = self.results[batch.reference.file]
-        return {each.name: {slide.name: known[each.name][slide.name] for slide in batch.slides} for each in entrants}
+    def jobs_of(self, methods: list[ChosenMethod], batch: list[Slide]) -> dict[str, dict[str, str]]:
+        known = self.holders[batch[0].reference.file]
+        return {each.name: {slide.name: known[each.name][slide.name] for slide in batch} for each in methods}
 
-    def _add_job(self, entrant: Entrant, batch: Batch) -> str:
-        task, method = self.params.task, entrant.method
-        label, gpu = f"{entrant.name} {batch.label}", self.params.gpu and method.uses_gpu
-        modules = [contract_module(task)]
-        where = on_batch(task, batch)
-        how: dict[str, Any] = where | {
-            "settings": entrant.settings.model_dump(mode="json"),
-            "seed": self.params.seed,
-            "gpu": gpu,
-        }
-        if definition := entrant.definition:
-            files = [entrant.home / name for name in definition.files]
-            export = self.jobs.add(
-                Export(definition=definition, home=entrant.home, **how), label, files=files, modules=modules
-            )
-            command = self.jobs.add_command(export, label, definition.container, gpu)
-            return self.jobs.add(Collect(command=command, version=definition.version, **where), label, modules=modules)
-        modules.append(method_module(task, entrant.module))
-        if entrant.members:
-            stage = Combine(module=entrant.module, members=self.jobs_of(list(entrant.members), batch), **how)
-            return self.jobs.add(stage, label, modules=modules)
-        return self.jobs.add(
-            RunMethod(module=entrant.module, **how),
-            label,
-            # A setting may name a file, such as a list of genes.
-            files=[
-                path for _, value in entrant.settings if (path := Path(str(value))).is_absolute() and path.is_file()
-            ],
-            modules=modules,
+    def _add_job(self, chosen: ChosenMethod, batch: list[Slide]) -> str:
+        jobs, label, size = self.draft.jobs, f"{chosen.name} {batch_label(batch)}", batch_size(batch)
+        method, definition, settings = chosen.method, chosen.definition, chosen.settings.model_dump(mode="json")
+        demands = demands_of(
+            method.resources,
             environment=method.environment,
-            gpu=gpu,
-            threaded=method.uses_gpu,
+            container=definition.container if definition else None,
+            gpu=self.params.gpu and method.uses_gpu,
         )
+        where = on_batch(batch) | {"contract": self.draft.task.methods.contract}
+        how: dict[str, Any] = where | {"settings": settings, "seed": self.params.seed, "gpu": demands.gpu}
+        if definition:
+            files = [chosen.home / name for name in definition.files]
+            export = jobs.add(Export(definition=definition, home=chosen.home, **how), label, files=files, size=size)
+            command = jobs.add_command(export, label, demands, named_paths(definition, settings))
+            return jobs.add(Collect(command=command, version=definition.version, **where), label, size=size)
+        stage = RunMethod(module=chosen.module, **how)
+        if chosen.members:
+            stage = Combine(module=chosen.module, members=self.jobs_of(list(chosen.members), batch), **how)
+        files = paths_within(chosen.settings)
+        return jobs.add(stage, label, files=files, demands=demands, size=size if method.is_quick else None)
 
 
-def _merged(batches: list[Batch]) -> list[Batch]:
-    """One batch for each reference."""
-    references = {batch.reference.file: batch.reference for batch in batches}
-    return [
-        Batch(
-            reference.name,
-            reference,
-            [slide for batch in batches if batch.reference == reference for slide in batch.slides],
-        )
-        for reference in references.values()
-    ]
+def demands_of(resources: Resources, **more: Any) -> Demands:
+    return Demands(
+        cpus=resources.cpus,
+        memory_mb=megabytes(resources.memory) if resources.memory else None,
+        seconds=seconds(resources.time) if resources.time else None,
+        **more,
+    )

@@ -1,176 +1,206 @@
 """The first stage of both runners: check every param and input, and list the jobs."""
 
+import json
+import tempfile
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from spotcube.environments import manager
-from spotcube.errors import Problems, UserError, listing
+from spotcube.errors import Mistakes, UserError, concerning, listing
+from spotcube.io import layout
 from spotcube.io.notes import count_of
+from spotcube.io.outdir import check_results_fit, own_files
 from spotcube.io.summary import format_summary
 from spotcube.methods.fitting import require_coordinates
-from spotcube.pipeline.entrant import Entrant
-from spotcube.pipeline.entrants import choose_entrants, find_repeats
-from spotcube.pipeline.expectations import read_expectations
-from spotcube.pipeline.job_list import JobList
-from spotcube.pipeline.jobs import Job
+from spotcube.methods.resources import megabytes, seconds
+from spotcube.pipeline.catalogue import choose_methods, find_repeats
+from spotcube.pipeline.chosen_method import ChosenMethod
+from spotcube.pipeline.draft import Draft
+from spotcube.pipeline.jobs import Plan
 from spotcube.pipeline.method_jobs import MethodJobs
-from spotcube.pipeline.modes.choice import plan_mode
 from spotcube.pipeline.other_references import add_other_references
-from spotcube.pipeline.params import Params, parse_params
-from spotcube.pipeline.posing import count_problems, pose_problems
-from spotcube.pipeline.publish import check_outdir
-from spotcube.pipeline.remap import read_new_labels
+from spotcube.pipeline.params.combined import Given, parse_params
+from spotcube.pipeline.params.common import RunParams
+from spotcube.pipeline.params.resources import ResourceParams
+from spotcube.pipeline.params.usage import can_read_inputs, check_usage
+from spotcube.pipeline.problems import add_problems, count_problems
 from spotcube.pipeline.run_size import check_run_size
-from spotcube.pipeline.stages.report import Entry, Report, Results
-from spotcube.pipeline.workload import Slide, Workload
+from spotcube.pipeline.slides import Slide, batch_label, batch_size, in_batches
+from spotcube.pipeline.stages.batch import on_batch
+from spotcube.pipeline.stages.diagnose import Diagnose
+from spotcube.pipeline.stages.report import DescribedMethod, MethodRun, Report
+from spotcube.pipeline.work_folder import job_folders
+from spotcube.tasks.base import Annotations
 
 _MOST_SUMMARIES_SHOWN = 6
 
-
-class Plan(BaseModel):
-    jobs: list[Job]
-    summary: str
-    outdir: Path
-    files: list[Path]
-    """The user's files that jobs open."""
+# The methods that are ranked, for each preset that the slides have.
+Choices = dict[str | None, list[ChosenMethod]]
 
 
 def make_plan(values: Mapping[str, Any], brings_environments: bool = False) -> Plan:
     """Raises one UserError with all mistakes. A runner with containers or conda brings the methods' environments."""
-    problems, jobs = Problems(), JobList()
-    params, faulty = parse_params(values, problems)
-    entrants: list[Entrant] = []
-    with problems.gather():
-        entrants = choose_entrants(params)
-    workload = Workload()
-    with problems.gather():
-        workload = plan_mode(params, faulty, jobs)
-    with problems.gather():
-        check_run_size(count_problems(workload, params) * (1 + len(params.other_references)), len(entrants))
-    if workload.batches:
-        _check_slides(workload.slides, entrants, problems)
-        with problems.gather():
-            add_other_references(workload, params, jobs)
-    new_labels: dict[str, str] = {}
-    expectations: dict[str, Any] = {}
-    with problems.gather():
-        new_labels, expectations = _read_annotations(params, workload)
+    mistakes = Mistakes()
+    given = parse_params(values, mistakes)
+    params, draft = given.of(RunParams), Draft(given.task, given.of(given.task.params))
+    methods: list[ChosenMethod] = []
+    with mistakes.gather():
+        methods = _choose(given)
+    slides, annotations = _check_inputs(given, methods, draft, mistakes)
     if not brings_environments:
-        needed = [part.method.environment for entrant in entrants for part in entrant.with_members()]
-        with problems.gather():
-            _require_environments([*(job.environment for job in jobs.jobs.values()), *needed])
-    with problems.gather():
-        check_outdir(params.outdir, jobs.files)
-    problems.raise_any()
+        with mistakes.gather():
+            _require_environments(methods, draft)
+    with mistakes.gather(), concerning("outdir"):
+        # In a container the plan can only read, so there the runner finds out whether it can write.
+        _check_outdir(params.outdir, draft.jobs.files, must_write=not brings_environments)
+    mistakes.raise_any()
 
-    repeats = find_repeats(params, {batch.preset for batch in workload.batches})
-    entrants = [entrant for entrant in entrants if entrant.name not in repeats]
-    workload.caveats += [
-        f"{name} has the same settings as {first}, so it is run and ranked only as that."
-        for name, first in repeats.items()
-    ]
-    workload.caveats = list(dict.fromkeys(workload.caveats))
-    pose_problems(workload, params, jobs)
-    _add_jobs(params, workload, repeats, new_labels, expectations, jobs)
-    summary = _summary(params, entrants, workload, jobs)
-    return Plan(jobs=list(jobs.jobs.values()), summary=summary, outdir=params.outdir, files=list(jobs.files))
+    choices = _without_repeats({preset: _choose(given, preset) for preset in _presets(slides)}, draft)
+    slides = add_problems(slides, params, draft)
+    report = _add_jobs(given, slides, choices, annotations, draft)
+    with concerning("outdir"):
+        check_results_fit(params.outdir, report.files())
+    draft.jobs.add(report, "results")
+    limits = given.of(ResourceParams)
+    return Plan(
+        jobs=list(draft.jobs.jobs.values()),
+        summary=_summary(params, next(iter(choices.values())), report, draft),
+        outdir=params.outdir,
+        max_cpus=limits.max_cpus,
+        max_memory_mb=megabytes(limits.max_memory) if limits.max_memory else None,
+        max_seconds=seconds(limits.max_time) if "max_time" in limits.model_fields_set else None,
+    )
 
 
-def _check_slides(slides: list[Slide], entrants: list[Entrant], problems: Problems) -> None:
+def _choose(given: Given, preset: str | None = None) -> list[ChosenMethod]:
+    return choose_methods(given.task.methods, given.of(RunParams), given.mode.default_methods, preset)
+
+
+def _presets(slides: list[Slide]) -> list[str | None]:
+    return list(dict.fromkeys(slide.preset for slide in slides))
+
+
+def _check_inputs(
+    given: Given, methods: list[ChosenMethod], draft: Draft, mistakes: Mistakes
+) -> tuple[list[Slide], Annotations]:
+    """The mode's slides, or none if a mistake is in the way."""
+    params, annotations = given.of(RunParams), Annotations()
+    slides: list[Slide] = []
+    with mistakes.gather():
+        check_usage(given)
+        if can_read_inputs(given):
+            slides = given.mode.plan(given.of(given.mode.params), draft)
+    if not slides:
+        return slides, annotations
+    with mistakes.gather():
+        check_run_size(count_problems(slides, draft) * (1 + len(params.other_references)), len(methods))
     for name, count in Counter(slide.name.lower() for slide in slides).items():
         if count > 1:
-            problems.add(
+            mistakes.add(
                 f"sp_input: {count} slides have one name, {name}, and would overwrite one another. Rename them."
             )
     unplaced = [slide.name for slide in slides if not slide.has_coordinates]
-    for entrant in entrants:
-        with problems.gather():
-            require_coordinates(entrant.method, not unplaced, listing(unplaced, 3))
+    for chosen in methods:
+        with mistakes.gather():
+            require_coordinates(chosen.method, not unplaced, listing(unplaced, 3))
+    with mistakes.gather():
+        slides = slides + add_other_references(slides, given, draft)
+    with mistakes.gather():
+        types = sorted({label for slide in slides for label in slide.reference.types})
+        has_real = any(slide.origin != "simulated" for slide in slides)
+        annotations = given.task.read_annotations(draft.task_params, types, has_real)
+    return slides, annotations
 
 
-def _read_annotations(params: Params, workload: Workload) -> tuple[dict[str, str], dict[str, Any]]:
-    """`remap_annot` and `expected`, in the references' spelling."""
-    types = sorted({label for batch in workload.batches for label in batch.reference.types})
-    if not types:
-        return {}, {}
-    new_labels = read_new_labels(params.remap_annot, types) if params.remap_annot else {}
-    return new_labels, read_expectations(params.expected, sorted({new_labels.get(label, label) for label in types}))
-
-
-def _require_environments(names: list[str]) -> None:
+def _require_environments(methods: list[ChosenMethod], draft: Draft) -> None:
+    names = [job.demands.environment for job in draft.jobs.jobs.values()]
+    names += [part.method.environment for chosen in methods for part in chosen.with_members()]
     if missing := [name for name in dict.fromkeys(names) if not manager.is_available(name)]:
         raise UserError(f"Not installed: {', '.join(missing)}. To install, run: spotcube install {','.join(missing)}")
 
 
-def _add_jobs(
-    params: Params,
-    workload: Workload,
-    repeats: Collection[str],
-    new_labels: dict[str, str],
-    expectations: dict[str, Any],
-    jobs: JobList,
-) -> None:
-    methods, scores, results = MethodJobs(params, jobs), [], []
-    for preset in dict.fromkeys(batch.preset for batch in workload.batches):
-        entrants = [each for each in choose_entrants(params, preset) if each.name not in repeats]
-        batches = [batch for batch in workload.batches if batch.preset == preset]
-        for entrant in entrants:
-            methods.add_entrant(entrant, batches, workload.may_merge_batches and not params.slides_per_job)
-        for batch in batches:
-            if scored := [slide for slide in batch.slides if slide.has_truth and not params.skip_metrics]:
-                scores.append(methods.add_score(entrants, replace(batch, slides=scored), new_labels))
-            results.append(
-                Results(
-                    reference=batch.reference,
-                    is_main=batch.is_main,
-                    slides=batch.slides,
-                    jobs=methods.jobs_of(entrants, batch),
-                    settings={entrant.name: entrant.settings.model_dump(mode="json") for entrant in entrants},
-                )
-            )
-    report = Report(
-        task=params.task,
+def _check_outdir(outdir: Path, inputs: list[Path], must_write: bool) -> None:
+    existing = next(folder for folder in [outdir, *outdir.parents] if folder.exists())
+    if not existing.is_dir():
+        raise UserError(f"{existing} is a file. Name a folder.")
+    if must_write:
+        try:
+            tempfile.TemporaryFile(dir=existing).close()
+        except OSError as error:
+            raise UserError(f"cannot write in {existing} ({error.strerror}). Name another folder.") from None
+    replaced = {path.resolve() for path in [*own_files(outdir), *job_folders(outdir)]}
+    for path in inputs:
+        if not replaced.isdisjoint([path.resolve(), *path.resolve().parents]):
+            raise UserError(f"this run would replace its own input, {path}. Name another outdir.")
+
+
+def _without_repeats(choices: Choices, draft: Draft) -> Choices:
+    repeats = find_repeats(list(choices.values()))
+    draft.caveats += [
+        f"{name} has the same settings as {first}, so it is run and ranked only as that."
+        for name, first in repeats.items()
+    ]
+    return {preset: [each for each in methods if each.name not in repeats] for preset, methods in choices.items()}
+
+
+def _add_jobs(given: Given, slides: list[Slide], choices: Choices, annotations: Annotations, draft: Draft) -> Report:
+    """All that come after the slides but the report, whose stage is returned."""
+    params = given.of(RunParams)
+    if diagnose := given.task.diagnose:
+        for batch in in_batches([s for s in slides if s.origin == "given" and s.is_main], params.slides_per_job):
+            stage = Diagnose(diagnose=diagnose, **on_batch(batch))
+            job = draft.jobs.add(stage, batch_label(batch), size=batch_size(batch))
+            draft.published[job] = [layout.diagnostics(slide.name) for slide in batch]
+    jobs, scores, runs = MethodJobs(params, draft), [], []
+    for preset, methods in choices.items():
+        own = [slide for slide in slides if slide.preset == preset]
+        for chosen in methods:
+            jobs.add_method(chosen, own)
+        settings = {chosen.name: json.dumps(chosen.settings.model_dump(mode="json")) for chosen in methods}
+        for batch in in_batches(own, params.slides_per_job):
+            if scored := [slide for slide in batch if slide.has_truth and not params.skip_metrics]:
+                scores.append(jobs.add_score(methods, scored, annotations.new_labels))
+            holders = jobs.jobs_of(methods, batch)
+            runs += [
+                (slide, {name: MethodRun(job=holders[name][slide.name], settings=settings[name]) for name in holders})
+                for slide in batch
+            ]
+    return Report(
+        task=given.task.name,
         outdir=params.outdir,
-        params=params.model_dump(mode="json", by_alias=True),
-        entrants=[
-            Entry(
+        params=given.every.model_dump(mode="json", by_alias=True),
+        methods=[
+            DescribedMethod(
                 name=each.name,
                 implementation=each.method.implementation,
                 share=each.method.share,
                 citation=each.method.citation,
                 members=[member.name for member in each.members],
             )
-            for each in entrants
+            for each in methods
         ],
-        results=results,
+        runs=runs,
         scores=scores,
-        extras=workload.extras,
-        summaries=workload.summaries,
-        caveats=workload.caveats,
-        new_labels=new_labels,
-        expected=expectations,
+        published=draft.published,
+        summaries=draft.summaries,
+        caveats=list(dict.fromkeys(draft.caveats)),
+        annotations=annotations,
+        pools_slides=given.mode.pools_slides,
     )
-    jobs.add(report, "results")
 
 
-def _summary(params: Params, entrants: list[Entrant], workload: Workload, jobs: JobList) -> str:
-    lines = [format_summary(each | {"role": f"{each['role']} ({each['name']})"}) for each in workload.summaries]
-    if len(lines) > _MOST_SUMMARIES_SHOWN:
-        lines[_MOST_SUMMARIES_SHOWN:] = [
-            f"The report also sums up the other {len(lines) - _MOST_SUMMARIES_SHOWN} inputs."
-        ]
-    lines += [f"Note: {caveat}" for caveat in workload.caveats[:_MOST_SUMMARIES_SHOWN]]
-    phases = ", ".join(
-        f"{number} {phase}" for phase, number in Counter(job.phase for job in jobs.jobs.values()).items()
-    )
-    lines.append(f"Methods: {listing((entrant.name for entrant in entrants), 30)}")
-    lines.append(f"{count_of(len(workload.slides), 'slide')}, {len(jobs.jobs)} jobs ({phases})")
-    slow = [entrant.name for entrant in entrants if entrant.method.hours_on_cpu]
+def _summary(params: RunParams, methods: list[ChosenMethod], report: Report, draft: Draft) -> str:
+    lines = [format_summary(each | {"role": f"{each['role']} ({each['name']})"}) for each in report.summaries]
+    if (unshown := len(lines) - _MOST_SUMMARIES_SHOWN) > 0:
+        lines[_MOST_SUMMARIES_SHOWN:] = [f"The report also sums up the other {unshown} inputs."]
+    lines += [f"Note: {caveat}" for caveat in report.caveats[:_MOST_SUMMARIES_SHOWN]]
+    jobs = draft.jobs.jobs.values()
+    phases = ", ".join(f"{number} {phase}" for phase, number in Counter(job.phase for job in jobs).items())
+    lines.append(f"Methods: {listing((chosen.name for chosen in methods), 30)}")
+    lines.append(f"{count_of(len(report.slides), 'slide')}, {len(jobs)} jobs ({phases})")
+    slow = [chosen.name for chosen in methods if chosen.method.hours_on_cpu]
     if slow and not params.gpu and params.preset not in ("test", "cpu"):
         lines.append(
             f"Warning: at their default epochs, these take hours on a CPU: {', '.join(slow)}. "

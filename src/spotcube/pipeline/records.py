@@ -6,7 +6,7 @@ import resource
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from spotcube.errors import UserError
 from spotcube.io.atomic import write_text
-from spotcube.pipeline.jobs import EXIT_STATUS, STDERR
+from spotcube.pipeline.jobs import EXIT_STATUS, OUT_OF_MEMORY, OUT_OF_TIME, STDERR, PartlyFailedError
 
 # Nextflow's exit status for a job that vanished.
 _NO_EXIT_FILE = 2**31 - 1
@@ -28,6 +28,8 @@ class Record(BaseModel):
     version: str = ""
     share: str | None = None
     cpu_seconds: float | None = None
+    startup_seconds: float | None = None
+    """The part of `cpu_seconds` that went on starting and on reading, where it is known."""
     peak_mb: float | None = None
 
 
@@ -47,6 +49,11 @@ def read_record(job_folder: Path, dataset: str) -> Record:
     return Record(status="failed", message=why_job_ended(job_folder))
 
 
+def raise_if_any_failed(job_folder: Path, datasets: Collection[str]) -> None:
+    if failed := [name for name in datasets if read_record(job_folder, name).status == "failed"]:
+        raise PartlyFailedError(f"failed on {len(failed)} of {len(datasets)} slides")
+
+
 def why_job_ended(job_folder: Path) -> str:
     if not (job_folder / EXIT_STATUS).exists():
         return "The job left no output."
@@ -55,9 +62,9 @@ def why_job_ended(job_folder: Path) -> str:
 
 def explain_exit(status: int, log: Path) -> str:
     reasons = {
-        128 + signal.SIGKILL: "Killed, most likely for using too much memory.",
+        OUT_OF_MEMORY: "Killed, most likely for using too much memory.",
         128 + signal.SIGTERM: "Stopped at its time limit, or cancelled.",
-        128 + signal.SIGUSR2: "Stopped at its time limit.",
+        OUT_OF_TIME: "Stopped at its time limit.",
         _NO_EXIT_FILE: "Stopped from outside: out of time or memory, or cancelled.",
     }
     said = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()[-3:] if log.exists() else []

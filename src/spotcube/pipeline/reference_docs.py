@@ -6,9 +6,9 @@ from spotcube.io.atomic import write_text
 from spotcube.limits import MOST_CELLS, MOST_RUNS, MOST_SPOTS
 from spotcube.methods.base import Method
 from spotcube.methods.registry import load_method, method_names
-from spotcube.pipeline.params import Params
-from spotcube.pipeline.schema import markdown_table, nextflow_schema
-from spotcube.pipeline.tasks import TASKS
+from spotcube.pipeline.params.combined import Params
+from spotcube.pipeline.params.schema import markdown_table, nextflow_schema
+from spotcube.tasks.registry import TASKS
 
 _PARAMS_INTRODUCTION = f"""\
 # Params
@@ -32,7 +32,7 @@ with dots or hyphens and in any letter case, as Spotless spells it. `make docs` 
 def generated_files() -> dict[str, str]:
     methods = [load_method(task, name) for task in TASKS for name in method_names(task)]
     return {
-        "nextflow_schema.json": nextflow_schema(),
+        "nextflow_schema.json": nextflow_schema(Params),
         "docs/params.md": _PARAMS_INTRODUCTION + markdown_table(Params, "param"),
         "docs/settings.md": _SETTINGS_INTRODUCTION + "".join(map(_settings_section, methods)),
     }

@@ -1,33 +1,26 @@
-"""`spotcube run`: the plan's jobs as subprocesses on this machine. Retries and containers are Nextflow's job."""
+"""`spotcube run`: the plan's jobs on this machine. Retries and containers are Nextflow's business."""
 
-import fcntl
 import json
 import logging
 import os
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from spotcube.errors import Problems, UserError
-from spotcube.io.atomic import write_text
-from spotcube.pipeline.execute import PLAN
-from spotcube.pipeline.jobs import CLOSING, EXIT_STATUS, FALLIBLE, INPUTS, PHASES, STDERR, Job
-from spotcube.pipeline.params import parse_params
+from spotcube.errors import UserError
+from spotcube.pipeline.execute import PLAN, note_failure
+from spotcube.pipeline.jobs import CLOSING, FALLIBLE, STDERR, Demands, Job, Plan
+from spotcube.pipeline.progress import Progress
+from spotcube.pipeline.warm_process import WarmProcess
+from spotcube.pipeline.work_folder import WorkFolder, open_work_folder
 
 logger = logging.getLogger(__name__)
-
-WORK = ".work"
-TRACE = "pipeline_info/trace.tsv"
-_REUSABLE = "reusable"
-_STAGE = [sys.executable, "-P", "-m", "spotcube", "stage"]
 
 
 class StageError(Exception):
@@ -43,94 +36,120 @@ class Finished:
 
 def run_pipeline(params: Mapping[str, Any], resume: bool = False) -> Finished:
     """Run with the same params as Nextflow takes. With `resume`, jobs that nothing has changed are not repeated."""
-    plan = _plan(params)
-    logger.info("%s", plan["summary"])
-    jobs, outdir = [Job(**job) for job in plan["jobs"]], Path(plan["outdir"])
-    cpus = parse_params(params, Problems())[0].max_cpus or _machine_cpus()
-    with _work_folder(outdir, {job.id for job in jobs} if resume else set()) as work:
-        run = _Run(work, len(jobs))
-        for phase in PHASES:
-            current = [job for job in jobs if job.phase == phase]
-            run.all([job for job in current if not job.threaded], workers=cpus, cpus=1)
-            run.all([job for job in current if job.threaded], workers=1, cpus=cpus)
-        write_text(outdir / TRACE, "name\tstatus\texit\tseconds\n" + "".join(run.trace))
-        return Finished(outdir, not run.doubtful, (run.output(jobs[-1].id) / CLOSING).read_text(encoding="utf-8"))
+    with closing(_WarmProcesses()) as processes:
+        plan = _plan(params, processes)
+        logger.info("%s", plan.summary)
+        # The jobs must have ended before the folder's lock is given up.
+        with open_work_folder(plan, resume) as work, closing(processes), closing(Progress(plan)) as progress:
+            run = _Run(plan, work, processes, progress)
+            run.to_the_end()
+            message = (work.output(plan.jobs[-1]) / CLOSING).read_text(encoding="utf-8")
+    return Finished(plan.outdir, not run.doubtful, message)
 
 
-def _plan(params: Mapping[str, Any]) -> dict[str, Any]:
-    """In a process of its own, whose memory is given back before the jobs start."""
-    request = {"params": params, "launch_dir": Path.cwd(), "brings_environments": False}
+class _WarmProcesses:
+    """One for each environment and number of threads, started when it is first needed."""
+
+    def __init__(self) -> None:
+        self.started: dict[tuple[str, int], WarmProcess] = {}
+
+    def get(self, environment: str, cpus: int) -> WarmProcess:
+        if (key := (environment, cpus)) not in self.started or self.started[key].connection.closed:
+            self.started[key] = WarmProcess(environment, cpus)
+        return self.started[key]
+
+    def wait(self) -> dict[Path, int]:
+        """The exit status of some work that has ended, by its folder."""
+        ended: dict[Path, int] = {}
+        while not ended:
+            alive = {each.connection: each for each in self.started.values() if not each.connection.closed}
+            ready = wait(alive)
+            for connection, process in alive.items():
+                ended |= process.receive() if connection in ready else {}
+        return ended
+
+    def close(self) -> None:
+        for process in self.started.values():
+            process.close()
+
+
+def _plan(params: Mapping[str, Any], processes: _WarmProcesses) -> Plan:
+    """In a fork, whose memory is given back before the jobs start."""
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([*_STAGE, "plan"], input=json.dumps(request, default=str), text=True, cwd=folder)
-        if done.returncode:
-            raise StageError(f"Planning ended with exit status {done.returncode}.")
+        processes.get(Demands().environment, 1).start(Path(folder), params=params, launch_dir=Path.cwd())
+        if status := processes.wait()[Path(folder)]:
+            raise StageError(f"Planning ended with exit status {status}.")
         plan = json.loads((Path(folder) / PLAN).read_bytes())
-    if "problems" in plan:
-        raise UserError(*plan["problems"])
-    return plan
+    if "mistakes" in plan:
+        raise UserError(*plan["mistakes"])
+    return Plan(**plan)
+
+
+class _Run:
+    def __init__(self, plan: Plan, work: WorkFolder, processes: _WarmProcesses, progress: Progress) -> None:
+        self.work, self.processes, self.progress = work, processes, progress
+        self.cpus = plan.max_cpus or _machine_cpus()
+        self.memory_mb = plan.max_memory_mb or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+        self.max_seconds = plan.max_seconds
+        self.waiting = list(plan.jobs)
+        self.running: dict[Path, tuple[Job, float]] = {}
+        self.ended: set[str] = set()
+        # Jobs that failed, or that needed one that did. A resumed run must repeat them.
+        self.doubtful: set[str] = set()
+        self.fatal: str | None = None
+
+    def to_the_end(self) -> None:
+        """After a fatal failure the running jobs still finish, so that a resumed run has them."""
+        self._start_ready()
+        while self.running:
+            for folder, status in self.processes.wait().items():
+                job, started = self.running.pop(folder)
+                self._end(job, status, time.monotonic() - started)
+            if not self.fatal:
+                self._start_ready()
+        if self.fatal:
+            raise StageError(self.fatal)
+
+    def _start_ready(self) -> None:
+        waiting, self.waiting = self.waiting, []
+        for job in waiting:
+            if not self.ended.issuperset(job.needs):
+                self.waiting.append(job)
+            elif self.work.has_reusable(job):
+                self.ended.add(job.id)
+                self.progress.reused(job)
+            elif self._has_room(job):
+                folder = self.work.lay_out(job)
+                process = self.processes.get(job.demands.environment, min(job.demands.cpus, self.cpus))
+                seconds = min(filter(None, [job.demands.seconds, self.max_seconds]), default=None)
+                process.start(folder, job=job.model_dump(mode="json"), seconds=seconds)
+                self.running[folder] = job, time.monotonic()
+            else:
+                self.waiting.append(job)
+
+    def _has_room(self, job: Job) -> bool:
+        """A job that asks for more than there is runs alone."""
+        together = [job.demands, *(other.demands for other, _ in self.running.values())]
+        return not self.running or (
+            sum(each.cpus for each in together) <= self.cpus
+            and sum(each.memory_mb or 0 for each in together) <= self.memory_mb
+            and sum(each.gpu for each in together) <= 1
+        )
+
+    def _end(self, job: Job, status: int, seconds: float) -> None:
+        log = self.work.folder_of(job) / STDERR
+        self.ended.add(job.id)
+        if status:
+            note_failure(self.work.output(job), status, log)
+        if status or self.doubtful.intersection(job.needs):
+            self.doubtful.add(job.id)
+        elif job.phase != "report":
+            self.work.mark_reusable(job)
+        self.progress.ended(job, status, seconds)
+        if status and job.phase not in FALLIBLE:
+            said = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+            self.fatal = self.fatal or f"{job.name} ended with exit status {status}:\n{said[-4000:]}"
 
 
 def _machine_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-@contextmanager
-def _work_folder(outdir: Path, keep: set[str]) -> Iterator[Path]:
-    work = outdir / WORK
-    work.mkdir(parents=True, exist_ok=True)
-    with (work / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"outdir: another run is writing to {outdir}. Wait for it, or name another.") from None
-        for folder in work.glob("*-*"):
-            if folder.name not in keep or not (folder / _REUSABLE).exists():
-                shutil.rmtree(folder)
-        yield work
-
-
-@dataclass
-class _Run:
-    work: Path
-    n_jobs: int
-    trace: list[str] = field(default_factory=list)
-    # Jobs that failed, or that needed one that did. A resumed run must repeat them.
-    doubtful: set[str] = field(default_factory=set)
-
-    def output(self, job_id: str) -> Path:
-        return self.work / job_id / job_id
-
-    def all(self, jobs: list[Job], workers: int, cpus: int) -> None:
-        with ThreadPoolExecutor(workers) as pool:
-            # When one raises, `map` cancels those that have not started.
-            list(pool.map(lambda job: self._one(job, cpus), jobs))
-
-    def _one(self, job: Job, cpus: int) -> None:
-        folder, started = self.work / job.id, time.monotonic()
-        cached = folder.exists()
-        status = 0 if cached else self._start(job, folder, cpus)
-        if status or self.doubtful.intersection(job.needs):
-            self.doubtful.add(job.id)
-        elif job.phase != "report":
-            (folder / _REUSABLE).touch()
-        state, name = "CACHED" if cached else "FAILED" if status else "COMPLETED", f"{job.phase} ({job.label})"
-        self.trace.append(f"{name}\t{state}\t{status}\t{time.monotonic() - started:.1f}\n")
-        logger.info("[%d/%d] %s %s", len(self.trace), self.n_jobs, name, state.lower())
-        if status and job.phase not in FALLIBLE:
-            said = (folder / STDERR).read_text(encoding="utf-8", errors="replace")
-            raise StageError(f"{name} ended with exit status {status}:\n{said[-4000:]}")
-
-    def _start(self, job: Job, folder: Path, cpus: int) -> int:
-        (folder / INPUTS).mkdir(parents=True)
-        for need in job.needs:
-            (folder / INPUTS / need).symlink_to(Path("..", "..", need, need))
-        with (folder / STDERR).open("wb") as log:
-            command = [*_STAGE, "job", "--cpus", str(cpus)]
-            status = subprocess.run(
-                command, input=job.model_dump_json().encode(), stdout=log, stderr=log, cwd=folder
-            ).returncode
-        status = 128 - status if status < 0 else status
-        if status:
-            write_text(self.output(job.id) / EXIT_STATUS, str(status))
-            shutil.copyfile(folder / STDERR, self.output(job.id) / STDERR)
-        return status

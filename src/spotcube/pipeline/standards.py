@@ -5,10 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from spotcube.errors import Problems, UserError, suggest
+from spotcube.errors import Mistakes, UserError, suggest
 from spotcube.simulate.synthspot.names import PATTERNS
 
 _TISSUES = ("brain_cortex", "cerebellum_cell", "cerebellum_nucleus", "hippocampus", "kidney", "scc_p5", "melanoma")
+
+_FAULTY_SEQFISH = (
+    "Spotless' seqFISH+ gold standards, as distributed, have counts that do not match their truth: each "
+    "spot's truth is that of the cells in its disc, but its counts were summed over other cells of the field. Their "
+    "reference also "
+    "holds the spots' own cells. These scores reproduce the published ones, but say little about the methods. To build "
+    "corrected standards from the single cells, run: --mode run_section --sp_input CELLS -params-file "
+    "conf/experiments/gold_corrected.yml"
+)
+_DOUBTFUL_STARMAP = (
+    "Spotless' STARmap gold standard was summed by the same line of code that broke its seqFISH+ standards, so its "
+    "counts may not match its truth. --mode run_section builds one from the single cells."
+)
+
+
+def known_faults(path: Path) -> list[str]:
+    """Of Spotless' published files."""
+    faults = {r"Eng2019_(cortex_svz|ob)_fov\d\.rds": _FAULTY_SEQFISH, r"Wang2018_visp_rep0410\.rds": _DOUBTFUL_STARMAP}
+    return [fault for pattern, fault in faults.items() if re.fullmatch(pattern, path.name)]
 
 
 @dataclass(frozen=True)
@@ -57,7 +76,7 @@ STANDARDS = {standard.name: standard for standard in _all_standards()}
 
 def resolve_standards(names: list[str]) -> list[Standard]:
     """`silver_standard_D` stands for that tissue's nine artificial patterns."""
-    problems = Problems()
+    mistakes = Mistakes()
     chosen: dict[str, Standard] = {}
     for name in map(str.lower, names):
         parts = [f"{name}-{index}" for index in range(1, 10)] if re.fullmatch(r"silver_standard_\d", name) else [name]
@@ -65,11 +84,11 @@ def resolve_standards(names: list[str]) -> list[Standard]:
             chosen |= {part: STANDARDS[part] for part in parts}
         else:
             known = [*(f"silver_standard_{number}" for number in range(1, len(_TISSUES) + 1)), *STANDARDS]
-            problems.add(f"standard: there is no '{name}'. {suggest(name, known)}")
+            mistakes.add(f"standard: there is no '{name}'. {suggest(name, known)}")
     if {"gold_standard_3", "gold_standard_3_19celltypes"} <= set(chosen):
-        problems.add(
+        mistakes.add(
             "standard: the two forms of gold_standard_3 share their slide. Run one, with the other's "
             "reference as other_references."
         )
-    problems.raise_any()
+    mistakes.raise_any()
     return list(chosen.values())

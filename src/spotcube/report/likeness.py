@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from spotcube.expression import log_moments
+from spotcube.figures.blocks import Block, Picture, Table, Text
+from spotcube.figures.style import PALETTE, figure_style
 from spotcube.io.datasets import stamped_settings
-from spotcube.report.blocks import Block, Picture, Table, Text
-from spotcube.report.outcome import Outcome
-from spotcube.report.style import PALETTE, figure_style
+from spotcube.numerics.expression import log_moments
+from spotcube.tasks.results import Results
 
 
-def likeness_blocks(outcome: Outcome) -> list[Block]:
+def likeness_blocks(results: Results) -> list[Block]:
     """For the first real slide, and the first simulated one of each of its scenarios."""
-    name = outcome.advised_slides[0]
-    made = outcome.slides[outcome.slides["resembles"] == name].drop_duplicates("scenario").index
-    simulated = {dataset: outcome.slide(dataset) for dataset in made}
+    name = results.advised_slides[0]
+    made = results.slides[results.slides["resembles"] == name].drop_duplicates("scenario").index
+    simulated = {dataset: results.slide(dataset) for dataset in made}
     rows = []
     with figure_style():
         figure = Figure((10, 3.3))

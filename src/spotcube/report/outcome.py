@@ -1,135 +1,84 @@
-"""A folder of results, read back. The report is made from this alone, so it can be rebuilt at any time."""
+"""The results of a run, as a program or a notebook opens them."""
 
-import importlib
-import json
-from functools import cached_property
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
+import jinja2
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.errors import UserError
-from spotcube.io.datasets import read_dataset
-from spotcube.io.results import MISSING
-from spotcube.methods.registry import load_contract
-from spotcube.report import layout
-from spotcube.scoring.metric import Scorecard
+from spotcube.errors import UserError, suggest
+from spotcube.io import layout
+from spotcube.report.answer import answer, key_points, warnings
+from spotcube.tasks.registry import TASKS
+from spotcube.tasks.results import Results, read_run
 
-_TEXT_COLUMNS = (
-    *("task", "dataset", "scenario", "reference", "method", "implementation", "share"),
-    *("status", "message", "version", "settings", "cannot_tell_from"),
-    *("celltype", "verdict", "confused_with", "merge_into"),
-)
+_IN_NOTEBOOK = """\
+<p><strong>{{ answer }}</strong></p>
+<ul>{% for point in points %}<li>{{ point }}</li>{% endfor %}</ul>
+{% for table in tables %}{{ table.to_html(index=False, float_format="{:.3g}".format, na_rep="")|safe }}{% endfor %}
+<p>The full report is <code>{{ report }}</code></p>
+"""
 
 
-class Outcome:
-    def __init__(self, folder: Path) -> None:
-        self.folder = Path(folder)
-        if not (self.folder / layout.RUN).exists():
-            raise UserError(f"{folder} holds no results: it has no {layout.RUN}. Name the outdir of a finished run.")
-        self.run: dict[str, Any] = self.json(layout.RUN)
-        if self.run["format_version"] > layout.FORMAT_VERSION:
-            raise UserError(f"{folder}: written by a newer spotcube. Upgrade spotcube to open it.")
-        self.task: str = self.run["task"]
+class Outcome(Results):
+    """The results in the folder `outdir`. In a notebook it shows the answer, the ranking and the trust in each type.
 
-    @cached_property
-    def card(self) -> Scorecard:
-        card = importlib.import_module(f"spotcube.scoring.{self.task}").SCORECARD
-        return card.suited_to(self.metrics) if self.is_scored else card
+    Its tables are DataFrames with the columns of the files that have their names: `ranking`, `metrics`, `runs`,
+    `scenarios` and `trust`. `recommended` gives the advised estimates, `estimates` those of every method, and
+    `annotated` a slide with its results in it.
+    """
 
-    @property
-    def pictures(self) -> ModuleType:
-        """The task's own part of the report: `slide_pictures`, `ANALYSES`, and perhaps `write_findings`."""
-        return importlib.import_module(f"spotcube.report.{self.task}")
+    def __init__(self, outdir: Path | str) -> None:
+        folder = Path(outdir).expanduser().absolute()
+        if (task := read_run(folder)["task"]) not in TASKS:
+            raise UserError(f"{folder}: holds results of the task {task}, which this spotcube lacks. Upgrade it.")
+        super().__init__(folder, TASKS[task])
 
     @property
-    def is_scored(self) -> bool:
-        return (self.folder / layout.RANKING).exists()
-
-    @cached_property
-    def params(self) -> dict[str, Any]:
-        return self.json(layout.PARAMS)
-
-    @cached_property
-    def runs(self) -> pd.DataFrame:
-        return self.table(layout.RUNS)
-
-    @cached_property
-    def slides(self) -> pd.DataFrame:
-        """What the plan knew of each, by dataset."""
-        return pd.DataFrame(self.run["slides"]).set_index("name")
+    def outdir(self) -> Path:
+        return self.folder
 
     @property
-    def splits(self) -> pd.Series:
-        return self.slides.reindex(columns=["split"])["split"]
+    def report(self) -> Path:
+        return self.folder / layout.REPORT
 
     @property
-    def gold_scenarios(self) -> set[str]:
-        """Those whose slides are fields of real tissue. They are scored by their mean, and others by their median."""
-        return {slide["scenario"] for slide in self.run["slides"] if slide.get("kind") == "gold"}
+    def scenarios(self) -> pd.DataFrame:
+        return self.table(layout.SCENARIOS)
 
     @property
-    def advised_slides(self) -> list[str]:
-        """The real slides that others were simulated to resemble."""
-        return list(dict.fromkeys(filter(None, (slide.get("resembles") for slide in self.run["slides"]))))
+    def trust(self) -> pd.DataFrame:
+        return self.table(layout.TRUST)
 
-    @cached_property
-    def best_method(self) -> str | None:
-        """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice."""
-        if not self.is_scored:
-            return None
-        failed = self.runs[(self.runs["status"] == "failed") & self.runs["dataset"].isin(self.advised_slides)]
-        usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
-        return next((name for name in self.real_methods if name in usable), None)
+    def recommended(self, dataset: str | None = None) -> pd.DataFrame:
+        """The best method's estimates, as spots by cell types. `dataset` names the slide, if you gave several."""
+        dataset = self._one_slide(dataset)
+        if not self.best_method or (estimate := self.estimate(dataset, self.best_method)) is None:
+            raise UserError(f"No method is advised for {dataset}. {answer(self)}")
+        return estimate
 
-    @property
-    def derived(self) -> list[str]:
-        return [each["name"] for each in self.run["entrants"] if each.get("members")]
+    def annotated(self, dataset: str | None = None) -> AnnData:
+        """A slide, with all that it had and with what the run found. `dataset` names it, if you gave several."""
+        slide = self.slide(dataset := self._one_slide(dataset))
+        self.task.findings.annotate(self, dataset, slide)
+        return slide
 
-    @cached_property
-    def metrics(self) -> pd.DataFrame:
-        """Of each slide with its main reference, as they are ranked."""
-        return self.main_rows(self.table(layout.METRICS))
+    def _one_slide(self, dataset: str | None) -> str:
+        usual = self.advised_slides or list(self.slides.index)
+        if dataset is None and len(usual) == 1:
+            return usual[0]
+        if dataset is None or dataset not in self.slides.index:
+            raise UserError(f"Name one of the run's slides. {suggest(dataset or '', self.slides.index)}")
+        return dataset
 
-    def main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["reference"] == table["dataset"].map(self.slides["reference"])]
+    def __repr__(self) -> str:
+        return "\n".join([answer(self), *key_points(self), *warnings(self), f"Report: {self.report}"])
 
-    @cached_property
-    def ranking(self) -> pd.DataFrame:
-        return self.table(layout.RANKING)
-
-    @property
-    def methods(self) -> list[str]:
-        """Best first, where there is a ranking."""
-        return list(self.ranking["method"]) if self.is_scored else [each["name"] for each in self.run["entrants"]]
-
-    def slide(self, dataset: str) -> AnnData:
-        return read_dataset(self.folder / layout.dataset(dataset))
-
-    @property
-    def real_methods(self) -> list[str]:
-        controls = [each["name"] for each in self.run["entrants"] if each["implementation"] == "control"]
-        return [name for name in self.methods if name not in controls]
-
-    def result(self, dataset: str, method: str, other_reference: str | None = None) -> pd.DataFrame | None:
-        """None if the method failed on this slide."""
-        path = self.folder / layout.result(self.run["results_folder"], dataset, method, other_reference)
-        return load_contract(self.task).read_result(path) if path.exists() else None
-
-    def results(self, dataset: str, other_reference: str | None = None) -> dict[str, pd.DataFrame]:
-        """By method, for those that did not fail on this slide."""
-        found = {name: self.result(dataset, name, other_reference) for name in self.methods}
-        return {name: result for name, result in found.items() if result is not None}
-
-    def table(self, name: str) -> pd.DataFrame:
-        """A name such as `007` or `NA` stays text."""
-        table = pd.read_csv(self.folder / name, sep="\t", dtype=str, na_filter=False)
-        numbers = [column for column in table if column not in _TEXT_COLUMNS]
-        return table.assign(
-            **{column: pd.to_numeric(table[column].mask(table[column] == MISSING)) for column in numbers}
+    def _repr_html_(self) -> str:
+        tables = [self.table(name) for name in (layout.RANKING, layout.TRUST) if self.has(name)]
+        return jinja2.Template(_IN_NOTEBOOK, autoescape=True).render(
+            answer=answer(self),
+            points=[*key_points(self), *warnings(self)],
+            tables=[table.filter(regex="^(?!task$|rank_)") for table in tables] or [self.runs.iloc[:, :4]],
+            report=self.report,
         )
-
-    def json(self, name: str) -> Any:
-        return json.loads((self.folder / name).read_bytes())

@@ -10,29 +10,40 @@ import jinja2
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
+from spotcube.figures.blocks import Block, Folded, Picture, Section
+from spotcube.figures.map_values import Maps
+from spotcube.figures.style import figure_style, save_figure
+from spotcube.io import layout
 from spotcube.io.atomic import write_text
-from spotcube.report import layout, scores, sections
-from spotcube.report.analyses.overview import analysis_sections
+from spotcube.io.outdir import add_own_files, check_results_fit
+from spotcube.report import scores, sections
 from spotcube.report.answer import answer, key_points, warnings
-from spotcube.report.blocks import Block, Folded, Picture, Section
-from spotcube.report.map_values import Maps
 from spotcube.report.outcome import Outcome
 from spotcube.report.picker import packed
-from spotcube.report.style import figure_style, save_figure
-from spotcube.report.trust import trust_section
 from spotcube.report.workbook import write_workbook
+from spotcube.tasks.analyses.cost import TRADE_OFF
+from spotcube.tasks.analyses.overview import analyses_of
+from spotcube.tasks.base import Task
+from spotcube.tasks.results import Results
 
 # With Plotly and the figures, this keeps a report under 15 MB.
 _BYTES_FOR_MAPS = 4_000_000
 
 
+def report_files(task: Task) -> list[str]:
+    """All that `write_report` may write."""
+    figures = ["scores", "maps", "fidelity", *(analysis.name for analysis in analyses_of(task))]
+    return [layout.REPORT, layout.WORKBOOK, *map(layout.figure, figures)]
+
+
 def write_report(folder: Path) -> Path:
     """Make the report, its figures and the workbook from the results in `folder`, and return its path."""
-    outcome = Outcome(folder)
+    results = Outcome(folder)
+    check_results_fit(results.folder, files := report_files(results.task))
 
     def embed(picture: Picture) -> str:
         if picture.name:
-            save_figure(picture.figure, outcome.folder / layout.FIGURES / f"{picture.name}.svg")
+            save_figure(picture.figure, results.folder / layout.figure(picture.name))
         with figure_style(), io.BytesIO() as image:
             picture.figure.savefig(image, format="png")
             return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
@@ -40,7 +51,7 @@ def write_report(folder: Path) -> Path:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    content = list(filter(None, _sections(outcome)))
+    content = list(filter(None, _sections(results)))
     n_maps = sum(_count_maps(section.blocks) for section in content)
     environment.filters |= {
         "embed": embed,
@@ -49,29 +60,30 @@ def write_report(folder: Path) -> Path:
         "packed": lambda maps: packed(maps, _BYTES_FOR_MAPS // n_maps),
     }
     page = environment.get_template("page.html").render(
-        task=outcome.task,
-        answer=answer(outcome),
-        points=key_points(outcome),
-        warnings=warnings(outcome),
+        task=results.task.name,
+        answer=answer(results),
+        points=key_points(results),
+        warnings=warnings(results),
         sections=content,
         plotly=get_plotlyjs() if n_maps else "",
     )
-    write_workbook(outcome)
-    write_text(outcome.folder / layout.REPORT, page)
-    return outcome.folder / layout.REPORT
+    write_workbook(results)
+    write_text(results.folder / layout.REPORT, page)
+    add_own_files(results.folder, list(filter(results.has, files)))
+    return results.folder / layout.REPORT
 
 
-def _sections(outcome: Outcome) -> Iterator[Section | None]:
-    analyses = analysis_sections(outcome)
-    yield scores.ranking_section(outcome)
-    yield trust_section(outcome)
-    yield analyses.pop("accuracy_and_time", None)
-    yield scores.scenario_section(outcome)
-    yield sections.maps_section(outcome)
+def _sections(results: Results) -> Iterator[Section | None]:
+    analyses = sections.analysis_sections(results)
+    yield scores.ranking_section(results)
+    yield from results.task.findings.sections(results)
+    yield analyses.pop(TRADE_OFF.name, None)
+    yield scores.scenario_section(results)
+    yield sections.maps_section(results)
     yield from analyses.values()
-    yield sections.fidelity_section(outcome)
-    yield sections.inputs_section(outcome)
-    yield sections.provenance_section(outcome)
+    yield sections.fidelity_section(results)
+    yield sections.inputs_section(results)
+    yield sections.provenance_section(results)
 
 
 def _count_maps(blocks: list[Block]) -> int:

@@ -10,9 +10,9 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from spotcube.report.map_places import spacing
-from spotcube.report.map_values import Maps, labels_of, numbers_of
-from spotcube.report.style import NEUTRAL, SEQUENTIAL
+from spotcube.figures.map_places import spacing
+from spotcube.figures.map_values import Maps, labels_of, numbers_of
+from spotcube.figures.style import NEUTRAL, SEQUENTIAL
 
 # A number takes a byte: 0 to _TOP along the colour scale, or _NO_VALUE.
 _TOP, _NO_VALUE = 250, 255

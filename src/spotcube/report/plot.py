@@ -12,19 +12,18 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from spotcube.errors import UserError, listing, suggest
-from spotcube.io import slots
+from spotcube.figures.map_places import Places, places_of
+from spotcube.figures.map_values import TRUTH, Maps, leading_types
+from spotcube.figures.maps import draw_maps
+from spotcube.figures.style import save_figure
+from spotcube.io import layout, slots
 from spotcube.io.datasets import truth_table
 from spotcube.io.files import reading
 from spotcube.io.inputs import read_slide
 from spotcube.io.metadata import match_ids
 from spotcube.io.predictions import check_proportions
 from spotcube.io.shares import read_shares
-from spotcube.report import layout
-from spotcube.report.map_places import Places, places_of
-from spotcube.report.map_values import TRUTH, Maps, leading_types
-from spotcube.report.maps import draw_maps
 from spotcube.report.outcome import Outcome
-from spotcube.report.style import save_figure
 
 FORMATS = (".pdf", ".svg", ".png")
 _DOTS_PER_INCH = 300
@@ -132,8 +131,8 @@ def _describe(slides: list[_Slide], types: Names, leading: bool, max_share: floa
 
 
 def _from_results(outcome: Outcome, slides: Names, methods: Names, microns_per_unit: float | None) -> list[_Slide]:
-    if outcome.task != "deconvolution":
-        raise UserError(f"{outcome.folder}: its task, {outcome.task}, gives no shares to plot. Its report has maps.")
+    if not outcome.task.methods.default_share:
+        raise UserError(f"{outcome.folder}: its task, {outcome.task.name}, gives no shares to plot. See its report.")
     known = outcome.slides
     real = outcome.advised_slides or list(known.index[~known["has_truth"]])
     asked = _choose("method", methods, [TRUTH, *outcome.methods])
@@ -141,7 +140,9 @@ def _from_results(outcome: Outcome, slides: Names, methods: Names, microns_per_u
     found = []
     for name in _choose("slide", slides, known.index) or real or known.index[:1]:
         slide = outcome.slide(name)
-        tables = {each: truth_table(slide) if each == TRUTH else outcome.result(name, each) for each in asked or usual}
+        tables = {
+            each: truth_table(slide) if each == TRUTH else outcome.estimate(name, each) for each in asked or usual
+        }
         shares = {method: table for method, table in tables.items() if table is not None}
         lacking = [method for method in tables if method not in shares]
         if not shares or (asked and lacking):

@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 from spotcube.errors import UserError, suggest
-from spotcube.expression import holds_counts
+from spotcube.figures.map_places import places_of
+from spotcube.figures.map_values import Maps
+from spotcube.figures.maps import add_discs, add_legend, draw_maps, plot_composition
+from spotcube.figures.style import NEUTRAL, figure_style, is_own_png, save_figure, type_colours
 from spotcube.io import slots
 from spotcube.io.datasets import stamped_settings
-from spotcube.report.map_places import places_of
-from spotcube.report.map_values import Maps
-from spotcube.report.maps import add_discs, add_legend, draw_maps, plot_composition
-from spotcube.report.style import NEUTRAL, figure_style, save_figure, type_colours
+from spotcube.io.outdir import refuse_to_replace
+from spotcube.numerics.expression import holds_counts
 from spotcube.simulate.assay.panel import choose_panel
 from spotcube.simulate.assay.slides import cell_positions
 from spotcube.simulate.tissue.fields import BACKGROUND
@@ -26,6 +27,12 @@ from spotcube.simulate.tissue.planes import find_planes, regions_of, slice_masks
 
 DEFAULT_GENES = 4
 _MOST_POINTS_IN_3D = 40_000
+_NAMES = ("types", "regions", "genes", "spots", "composition", "fine", "tissue_3d")
+
+
+def check_plots_fit(folder: Path) -> None:
+    """Raise if a picture of the user's lies where one of these would go."""
+    refuse_to_replace([folder / f"{name}.png" for name in _NAMES], is_own_png)
 
 
 def write_simulation_plots(

@@ -2,26 +2,19 @@
 
 import pandas as pd
 
-from spotcube.io import slots
+from spotcube.io import layout
 from spotcube.io.atomic import atomic_path
-from spotcube.io.results import read_proportions
-from spotcube.report import layout
-from spotcube.report.outcome import Outcome
+from spotcube.tasks.results import Results
 
 _ALL_TEXT_IS_TEXT = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-# Beyond this, a sheet is slow to write and of little use.
-_MOST_ROWS = 100_000
 
 
-def write_workbook(outcome: Outcome) -> None:
-    names = (layout.RANKING, layout.TRUST, layout.SCENARIOS, layout.METRICS, layout.RUNS)
-    sheets = {name.removesuffix(".tsv"): outcome.table(name) for name in names if (outcome.folder / name).exists()}
-    paths = {name: outcome.folder / layout.recommended(name, "tsv") for name in outcome.advised_slides}
-    shares = {name: read_proportions(path) for name, path in paths.items() if path.exists()}
-    if 0 < sum(map(len, shares.values())) <= _MOST_ROWS:
-        sheets["recommended"] = pd.concat(shares, names=["dataset", slots.SPOT]).reset_index(allow_duplicates=True)
+def write_workbook(results: Results) -> None:
+    names = (layout.RANKING, layout.SCENARIOS, layout.METRICS, layout.RUNS)
+    sheets = {name.removesuffix(".tsv"): results.table(name) for name in names if results.has(name)}
+    sheets |= results.task.findings.sheets(results)
     with (
-        atomic_path(outcome.folder / layout.WORKBOOK) as partial,
+        atomic_path(results.folder / layout.WORKBOOK) as partial,
         partial.open("wb") as file,
         pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs=_ALL_TEXT_IS_TEXT) as book,
     ):

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from spotcube.io.datasets import depth
-from spotcube.mixtures import dense_chunks, fit_mixture
+from spotcube.numerics.mixtures import dense_chunks, fit_mixture
 
 # Beyond Poisson noise, a count is taken to vary by this much of its squared mean.
 _OVERDISPERSION = 0.3

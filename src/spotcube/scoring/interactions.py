@@ -7,7 +7,7 @@ from scipy import special, stats
 from scipy.spatial.distance import cdist
 
 from spotcube.io import slots
-from spotcube.neighbours import contact_graph
+from spotcube.numerics.neighbours import contact_graph
 from spotcube.scoring import detection
 from spotcube.scoring.metric import Metric, Scorecard
 

@@ -8,10 +8,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from spotcube.errors import Problems, UserError, suggest
-from spotcube.expression import holds_counts
+from spotcube.errors import Mistakes, UserError, suggest
 from spotcube.io import slots
 from spotcube.limits import MOST_CELLS
+from spotcube.numerics.expression import holds_counts
 from spotcube.seeds import derive_seed
 
 SOURCE_CELL = "source_cell"
@@ -73,13 +73,13 @@ def count_types(cells: AnnData) -> pd.Series:
 
 def check_numbers(numbers: Mapping[str, int], type_counts: pd.Series) -> dict[str, int]:
     """The types of which any cells are asked for."""
-    problems = Problems()
+    mistakes = Mistakes()
     for label, number in numbers.items():
         if label not in type_counts.index:
-            problems.add(f"There is no cell type '{label}'. {suggest(str(label), type_counts.index)}")
+            mistakes.add(f"There is no cell type '{label}'. {suggest(str(label), type_counts.index)}")
         elif number < 0 or number != int(number):
-            problems.add(f"The number of '{label}' cells must be a whole number, 0 or more; got {number}.")
-    problems.raise_any()
+            mistakes.add(f"The number of '{label}' cells must be a whole number, 0 or more; got {number}.")
+    mistakes.raise_any()
     wanted = {label: int(number) for label, number in numbers.items() if number}
     if (total := sum(wanted.values())) > MOST_CELLS:
         raise UserError(f"{total:,} cells were asked for. Ask for at most {MOST_CELLS:,}.")

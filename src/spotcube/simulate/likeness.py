@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from spotcube.io import slots
 from spotcube.io.datasets import depth
-from spotcube.mixtures import Mixture, fit_mixture
+from spotcube.numerics.mixtures import Mixture, fit_mixture
 
 _MOST_SPOTS = 2000
 # Before the slide is seen, the variance of a type's own shift in a gene, beyond the error of the cells' mean.

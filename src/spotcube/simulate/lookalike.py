@@ -9,9 +9,9 @@ from anndata import AnnData
 from numpy.random import Generator
 from scipy import sparse, special
 
-from spotcube.expression import log_moments
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
+from spotcube.numerics.expression import log_moments
 from spotcube.simulate.likeness import Likeness
 from spotcube.simulate.origins import record_distinct_cells
 

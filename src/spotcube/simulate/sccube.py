@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.errors import Problems, UserError, listing, suggest
-from spotcube.expression import holds_counts
+from spotcube.errors import Mistakes, UserError, listing, suggest
 from spotcube.io import slots
 from spotcube.io.datasets import stamp, stamped_settings
 from spotcube.io.images import add_blank_image
 from spotcube.io.notes import count_of
+from spotcube.numerics.expression import holds_counts
 from spotcube.seeds import derive_seed
 from spotcube.simulate.assay.dials import apply_dials
 from spotcube.simulate.assay.options import AssayOptions
@@ -44,15 +44,15 @@ def check_options(
     `source_types` are the labels, or a source's `type_counts`. `census` is as for `make_tissue`.
     """
     types = source_types.index if isinstance(source_types, pd.Series) else pd.Index(list(source_types))
-    problems = Problems()
-    with problems.gather():
+    mistakes = Mistakes()
+    with mistakes.gather():
         check_tissue(options.tissue, types)
     if options.tissue.kind == "abundance":
-        with problems.gather():
+        with mistakes.gather():
             abundance_design(options.tissue, pd.Series(1, types), 0, census)
-    with problems.gather():
+    with mistakes.gather():
         _check_assay(options, pd.Index(list(genes)))
-    problems.raise_any()
+    mistakes.raise_any()
 
 
 def check_real_positions(options: SimulationOptions) -> None:
@@ -153,15 +153,15 @@ def summarise(data: AnnData) -> str:
 
 
 def _check_assay(options: SimulationOptions, genes: pd.Index) -> None:
-    problems = Problems()
+    mistakes = Mistakes()
     unknown = [gene for gene in options.assay.genes if gene not in genes]
     for gene in unknown[:MOST_SUGGESTIONS]:
-        problems.add(f"assay.genes: there is no gene '{gene}'. {suggest(gene, genes)}")
+        mistakes.add(f"assay.genes: there is no gene '{gene}'. {suggest(gene, genes)}")
     if unknown[MOST_SUGGESTIONS:]:
-        problems.add(f"assay.genes: also missing are {listing(unknown[MOST_SUGGESTIONS:])}.")
-    with problems.gather():
+        mistakes.add(f"assay.genes: also missing are {listing(unknown[MOST_SUGGESTIONS:])}.")
+    with mistakes.gather():
         check_discs(options.assay)
-    problems.raise_any()
+    mistakes.raise_any()
 
 
 def _design_panel(

@@ -14,7 +14,7 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.io.notes import add_note
-from spotcube.neighbours import CONTACTS, contact_graph
+from spotcube.numerics.neighbours import CONTACTS, contact_graph
 
 # The mean count of a candidate gene in a cell of average depth, wherever nothing is planted.
 BACKGROUND = 0.1

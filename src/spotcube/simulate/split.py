@@ -17,7 +17,7 @@ _DONOR_SPLITS_TRIED = 4096
 
 
 @dataclass(frozen=True)
-class Halves:
+class Split:
     reference: AnnData
     generation: AnnData
     notes: list[str]
@@ -37,7 +37,7 @@ def without_types(cells: AnnData, types: list[str]) -> AnnData:
     return cells[~unwanted].copy() if unwanted.any() else cells
 
 
-def split_cells(cells: AnnData, seed: int, turn: int = 0, share: float = 0.5) -> Halves:
+def split_cells(cells: AnnData, seed: int, turn: int = 0, share: float = 0.5) -> Split:
     """Halve every type; by donor, if there are donors and that loses no further type. Each turn is another halving.
 
     `share` is the part that slides are made of, if that is not to be a half.
@@ -47,7 +47,7 @@ def split_cells(cells: AnnData, seed: int, turn: int = 0, share: float = 0.5) ->
     notes = [note]
     if len(small):
         notes.append(f"Dropped for having under {MIN_CELLS} cells in a half: {_with_numbers(small)}.")
-    return Halves(cells[usable[in_reference]].copy(), cells[usable[~in_reference]].copy(), notes)
+    return Split(cells[usable[in_reference]].copy(), cells[usable[~in_reference]].copy(), notes)
 
 
 def distinct_turns(cells: AnnData, seed: int, n_turns: int, share: float = 0.5) -> list[int]:
@@ -59,8 +59,8 @@ def distinct_turns(cells: AnnData, seed: int, n_turns: int, share: float = 0.5) 
     return list(first.values())
 
 
-def pair_cells(reference: AnnData, generation: AnnData) -> Halves:
-    """Make two files fit to be the halves. Their shared genes and labels must already have the same names."""
+def pair_cells(reference: AnnData, generation: AnnData) -> Split:
+    """Make two files fit to be a split. Their shared genes and labels must already have the same names."""
     notes = []
     leaked = shared_cells(generation, reference)
     if leaked.all():
@@ -76,7 +76,7 @@ def pair_cells(reference: AnnData, generation: AnnData) -> Halves:
         both = small["reference"].astype(str) + " and " + small["generation"].astype(str)
         notes.append(f"Dropped for having under {MIN_CELLS} cells in one of the two files: {_with_numbers(both)}.")
     dropped = list(small.index)
-    return Halves(without_types(reference, dropped), without_types(generation, dropped), notes)
+    return Split(without_types(reference, dropped), without_types(generation, dropped), notes)
 
 
 def thin_cells(cells: AnnData, most: int, seed: int) -> AnnData:

@@ -6,9 +6,9 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from spotcube.errors import Problems, UserError, listing
-from spotcube.expression import on_log_scale
+from spotcube.errors import Mistakes, UserError, listing
 from spotcube.io import slots
+from spotcube.numerics.expression import on_log_scale
 from spotcube.simulate.cells import count_types
 
 # The costs, the plan and the solver's own arrays.
@@ -45,18 +45,18 @@ def assign_positions(cells: AnnData, section: AnnData) -> np.ndarray:
 def _check_populations(cells: AnnData, section: AnnData) -> None:
     made, real = count_types(cells), count_types(section)
     memory = _memory_bytes()
-    problems = Problems()
+    mistakes = Mistakes()
     for label in made.index.union(real.index):
         supply, places = int(made.get(label, 0)), int(real.get(label, 0))
         if supply != places:
-            problems.add(f"The section has {places} positions for '{label}', but {supply} such cells were given.")
+            mistakes.add(f"The section has {places} positions for '{label}', but {supply} such cells were given.")
         elif BYTES_PER_PAIR * places**2 > memory:
-            problems.add(
+            mistakes.add(
                 f"Exact transport of the section's {places:,} '{label}' cells needs about "
                 f"{BYTES_PER_PAIR * places**2 / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB, enough for "
                 f"{int((memory / BYTES_PER_PAIR) ** 0.5):,} cells of one type. Crop the section, or use finer labels."
             )
-    problems.raise_any()
+    mistakes.raise_any()
 
 
 def _memory_bytes() -> int:

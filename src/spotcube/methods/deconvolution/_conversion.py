@@ -74,4 +74,5 @@ METHOD = Method(
     citation="Converted to shares of cells with each type's mean library size",
     fit=ToCellShares,
     settings=ConversionSettings,
+    is_quick=True,
 )

@@ -8,9 +8,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.io.datasets import depth
-from spotcube.methods.deconvolution._profiles import group_sums, row_chunks, spot_chunks, type_codes
+from spotcube.numerics.expression import GIOTTO_DEPTH
+from spotcube.numerics.profiles import group_sums, row_chunks, spot_chunks, type_codes
 
-SCALED_DEPTH = 6000
 _UNCONDITIONAL_MARKERS = 10
 _EXPRESSION_BINS = 20
 _VARIABLE_Z = 1.5
@@ -23,7 +23,7 @@ _LEIDEN_GAIN = 1e-3
 
 def depth_scale(data: AnnData) -> np.ndarray:
     """What each cell's or spot's counts are multiplied by to give linear values."""
-    return SCALED_DEPTH / np.maximum(depth(data), 1)
+    return GIOTTO_DEPTH / np.maximum(depth(data), 1)
 
 
 def _log_chunks(data: AnnData) -> Iterator[tuple[slice, sparse.csr_matrix]]:
@@ -31,7 +31,7 @@ def _log_chunks(data: AnnData) -> Iterator[tuple[slice, sparse.csr_matrix]]:
     for rows in row_chunks(data.n_obs, data.X.nnz // data.n_obs):
         chunk = data.X[rows].astype(np.float64)
         chunk.data = np.log(
-            chunk.data / np.repeat(totals[rows], np.diff(chunk.indptr)).clip(min=1) * SCALED_DEPTH + 1
+            chunk.data / np.repeat(totals[rows], np.diff(chunk.indptr)).clip(min=1) * GIOTTO_DEPTH + 1
         ) / np.log(2)
         yield rows, chunk
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from spotcube.methods.deconvolution._profiles import row_chunks
+from spotcube.numerics.profiles import row_chunks
 
 _DIMENSIONS = 30
 _MUTUAL_NEIGHBOURS = 5

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from spotcube.methods.deconvolution._profiles import row_chunks
+from spotcube.numerics.profiles import row_chunks
 
 _SMOOTHING = 0.5
 _MOST_ITERATIONS = 2000

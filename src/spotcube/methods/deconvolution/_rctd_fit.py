@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spotcube.methods.deconvolution._profiles import row_chunks
 from spotcube.methods.deconvolution._rctd_likelihood import MIN_RATE, Likelihood
 from spotcube.methods.deconvolution._solvers import WeightedGram, solve_nonnegative
+from spotcube.numerics.profiles import row_chunks
 
 _DAMPING = 0.3
 _LEAST_CURVATURE = 1e-3

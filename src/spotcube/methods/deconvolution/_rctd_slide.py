@@ -8,12 +8,12 @@ from anndata import AnnData
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import depth
-from spotcube.methods.deconvolution._profiles import gene_totals, row_chunks, spot_totals
 from spotcube.methods.deconvolution._rctd_fit import Spots, fit_bulk, fit_weights
 from spotcube.methods.deconvolution._rctd_likelihood import KNOTS, MAX_COUNT
 from spotcube.methods.deconvolution._rctd_modes import SubsetFits, doublet_weights, multi_weights
 from spotcube.methods.deconvolution._rctd_settings import Settings
 from spotcube.methods.deconvolution._rctd_sigma import choose_sigma
+from spotcube.numerics.profiles import gene_totals, row_chunks, spot_totals
 
 logger = logging.getLogger(__name__)
 

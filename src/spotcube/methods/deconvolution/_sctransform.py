@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from spotcube.methods.deconvolution._profiles import row_chunks
+from spotcube.numerics.profiles import row_chunks
 
 LEAST_CELLS = 5
 _FITTED_CELLS = 5000

@@ -11,9 +11,9 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._autoregressive import Fit, GaussianKernel, Regression, fit_autoregressive
-from spotcube.methods.deconvolution._profiles import gene_totals, group_means, row_chunks, spot_totals, type_codes
 from spotcube.methods.deconvolution._r_random import r_dirichlet
+from spotcube.numerics.autoregressive import Fit, GaussianKernel, Regression, fit_autoregressive
+from spotcube.numerics.profiles import gene_totals, group_means, row_chunks, spot_totals, type_codes
 from spotcube.options import Options
 
 logger = logging.getLogger(__name__)
@@ -158,4 +158,5 @@ METHOD = Method(
     fit=Card,
     settings=CardSettings,
     needs_coordinates=True,
+    is_quick=True,
 )

@@ -8,7 +8,8 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, check_column, on_genes
-from spotcube.methods.deconvolution._scvi import start, train_model
+from spotcube.methods.resources import TRAINING
+from spotcube.methods.scvi_training import start, train_model
 from spotcube.options import CommaList, Options
 
 _REFERENCE_BATCH = 2500
@@ -157,6 +158,7 @@ METHOD = Method(
     environment="cell2location",
     package="cell2location",
     uses_gpu=True,
+    resources=TRAINING,
     trains=True,
     hours_on_cpu=True,
 )

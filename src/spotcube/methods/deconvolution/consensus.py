@@ -37,4 +37,5 @@ METHOD = Method(
     fit=Consensus,
     members=(*_GIVE_CELL_SHARES, *_GIVE_RNA_SHARES),
     settings=ConversionSettings,
+    is_quick=True,
 )

@@ -10,7 +10,8 @@ from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
-from spotcube.methods.deconvolution._scvi import start, train_model
+from spotcube.methods.resources import TRAINING
+from spotcube.methods.scvi_training import start, train_model
 from spotcube.options import Options
 
 
@@ -99,6 +100,7 @@ METHOD = Method(
     environment="destvi",
     package="scvi-tools",
     uses_gpu=True,
+    resources=TRAINING,
     trains=True,
     hours_on_cpu=True,
 )

@@ -23,4 +23,5 @@ METHOD = Method(
     share="cells",
     citation="The null model of Sang-aram et al. 2024, eLife 12:RP88431",
     fit=FlatDirichlet,
+    is_quick=True,
 )

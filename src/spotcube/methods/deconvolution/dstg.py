@@ -10,7 +10,7 @@ from scipy import sparse
 
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._link_graph import link_spots
-from spotcube.methods.deconvolution._profiles import group_means, row_chunks, type_codes
+from spotcube.numerics.profiles import group_means, row_chunks, type_codes
 from spotcube.options import Options
 
 logger = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._downsampling import DownsamplingFlags
-from spotcube.methods.deconvolution._profiles import gene_totals, group_means, group_sums, row_chunks, type_codes
 from spotcube.methods.deconvolution._solvers import solve_nonnegative
+from spotcube.numerics.profiles import gene_totals, group_means, group_sums, row_chunks, type_codes
 
 logger = logging.getLogger(__name__)
 
@@ -169,4 +169,5 @@ METHOD = Method(
     citation="Wang et al. 2019, Nature Communications 10:380",
     fit=Music,
     settings=Settings,
+    is_quick=True,
 )

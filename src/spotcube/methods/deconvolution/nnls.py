@@ -5,8 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from spotcube.methods.base import Context, Method, NoSettings
-from spotcube.methods.deconvolution._profiles import row_chunks, type_means
 from spotcube.methods.deconvolution._solvers import solve_nonnegative
+from spotcube.numerics.profiles import row_chunks, type_means
 
 
 class LeastSquares:
@@ -28,4 +28,5 @@ METHOD = Method(
     share="cells",
     citation="The baseline of Sang-aram et al. 2024, eLife 12:RP88431",
     fit=LeastSquares,
+    is_quick=True,
 )

@@ -9,9 +9,9 @@ from anndata import AnnData
 from spotcube.errors import UserError, listing
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._profiles import group_sums, type_codes
 from spotcube.methods.deconvolution._rctd_settings import Settings
 from spotcube.methods.deconvolution._rctd_slide import SlideModel
+from spotcube.numerics.profiles import group_sums, type_codes
 
 logger = logging.getLogger(__name__)
 
@@ -81,4 +81,5 @@ METHOD = Method(
     fit=Rctd,
     settings=Settings,
     flags={"--cell_min": "cell_min_instance"},
+    is_quick=True,
 )

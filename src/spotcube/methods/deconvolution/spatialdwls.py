@@ -13,7 +13,7 @@ from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import _giotto
 from spotcube.methods.deconvolution._dampened import dampening_exponent, fit_dampened
 from spotcube.methods.deconvolution._downsampling import DownsamplingFlags
-from spotcube.methods.deconvolution._profiles import row_chunks, type_means
+from spotcube.numerics.profiles import row_chunks, type_means
 
 # Small enough for the processor's cache, since each chunk is swept hundreds of times.
 _CHUNK_ENTRIES = 200_000
@@ -125,4 +125,5 @@ METHOD = Method(
     citation="Dong and Yuan 2021, Genome Biology 22:145",
     fit=SpatialDwls,
     settings=SpatialDwlsSettings,
+    is_quick=True,
 )

@@ -10,8 +10,8 @@ from pydantic import Field
 from spotcube.errors import UserError
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._nonsmooth_nmf import factorise
-from spotcube.methods.deconvolution._profiles import gene_totals, spot_chunks, type_codes
 from spotcube.methods.deconvolution._solvers import solve_nonnegative
+from spotcube.numerics.profiles import gene_totals, spot_chunks, type_codes
 from spotcube.options import Options
 from spotcube.seeds import derive_seed
 

@@ -14,6 +14,7 @@ from spotcube.limits import MOST_GENES
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes
 from spotcube.methods.packaged import torch_device
+from spotcube.methods.resources import TRAINING
 from spotcube.options import Options
 
 
@@ -202,6 +203,7 @@ METHOD = Method(
     environment="stereoscope",
     package="stereoscope",
     uses_gpu=True,
+    resources=TRAINING,
     trains=True,
     hours_on_cpu=True,
 )

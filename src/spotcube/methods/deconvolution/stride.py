@@ -1,10 +1,11 @@
 """STRIDE: a topic model of the reference, whose topics are read as cell types in each spot."""
 
+import importlib
 import logging
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from spotcube.io import slots
 from spotcube.io.datasets import depth
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, on_genes, ranked_markers
+from spotcube.methods.replacing import do_nothing, replacing
 from spotcube.options import CommaList, Options
 
 logger = logging.getLogger(__name__)
@@ -69,9 +71,9 @@ class Stride(PackagedModel):
         np.random.seed(self.context.seed)  # noqa: NPY002 (gensim draws from the global stream)
         with (
             # Coherence is only written to a table, yet takes most of the time, on every core of the machine.
-            mock.patch.object(ModelTrain, "CoherenceModel", lambda **_: mock.Mock(get_coherence=lambda: np.nan)),
+            replacing(ModelTrain, CoherenceModel=lambda **_: SimpleNamespace(get_coherence=lambda: np.nan)),
             # Or else a last topic that no cell uses is lost, and the model is saved under the wrong number.
-            mock.patch.object(matutils, "corpus2csc", lambda topics: to_matrix(topics, topics.obj.num_topics)),
+            replacing(matutils, corpus2csc=lambda topics: to_matrix(topics, topics.obj.num_topics)),
         ):
             self.fitted = ModelTrain.scLDA(
                 sc_count_mat=_scaled(cells, self.settings.sc_scale_factor),
@@ -118,7 +120,7 @@ class Stride(PackagedModel):
                 cells.obs[slots.CELL_TYPE].to_csv(labels, sep="\t", header=False)
                 genes, ids = list(cells.var_names), list(cells.obs_names)
                 # The search never reads these metrics, which fail on under 500 genes.
-                with mock.patch("scanpy.pp.calculate_qc_metrics"):
+                with replacing(importlib.import_module("scanpy").pp, calculate_qc_metrics=do_nothing):
                     return pd.Index(MarkerFind(cells.X.T.copy(), genes, ids, labels, _MARKERS))
             logger.warning("Too few cells show %d genes for STRIDE's marker search; testing all cells.", _MARKERS)
         return ranked_markers(cells, settings.markers or _MARKERS, 1e4, "wilcoxon")

@@ -12,6 +12,7 @@ from spotcube.io import slots
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution._packages import PackagedModel, ranked_markers
 from spotcube.methods.packaged import torch_device
+from spotcube.methods.resources import TRAINING
 from spotcube.options import Options
 
 # Spotless writes 10e4.
@@ -92,4 +93,5 @@ METHOD = Method(
     environment="tangram",
     package="tangram-sc",
     uses_gpu=True,
+    resources=TRAINING,
 )

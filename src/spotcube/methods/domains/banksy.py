@@ -9,9 +9,9 @@ from pydantic import Field
 from spotcube.io.datasets import depth
 from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Context, Method
-from spotcube.methods.domains._layout import layout_of, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit, search_resolution
 from spotcube.methods.domains._variable_genes import seurat_genes
+from spotcube.numerics.lattice import layout_of, positions
 from spotcube.options import Options
 
 _DECAY = "scaled_gaussian"

@@ -13,10 +13,10 @@ from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
-from spotcube.methods.domains._layout import layout_of
 from spotcube.methods.domains._mixture import fit_mixture
-from spotcube.methods.domains._potts_chain import Chain, PottsField, modal_labels
 from spotcube.methods.domains._variable_genes import scran_genes
+from spotcube.numerics.lattice import layout_of
+from spotcube.numerics.potts_chain import Chain, PottsField, modal_labels
 from spotcube.options import Options
 
 VISIUM_GAMMA, ST_GAMMA = 3.0, 2.0

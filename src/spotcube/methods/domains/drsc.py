@@ -7,15 +7,15 @@ from pydantic import Field
 from scipy import sparse
 from scipy.special import log_softmax, logsumexp
 
-from spotcube.expression import log_normalise
 from spotcube.io import slots
 from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._components import fitted_pca
 from spotcube.methods.domains._contract import answer
-from spotcube.methods.domains._layout import layout_of
 from spotcube.methods.domains._mixture import fit_mixture
 from spotcube.methods.domains._variable_genes import moments, seurat_genes
+from spotcube.numerics.expression import log_normalise
+from spotcube.numerics.lattice import layout_of
 from spotcube.options import Options
 
 _FIRST_BETA = 1.5

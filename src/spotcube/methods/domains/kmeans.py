@@ -8,11 +8,11 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from spotcube.expression import log_normalise
 from spotcube.io import slots
 from spotcube.limits import MOST_DIMENSIONS, MOST_GENES
 from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.domains._contract import answer
+from spotcube.numerics.expression import log_normalise
 from spotcube.options import Options
 
 
@@ -35,5 +35,11 @@ class ExpressionClusters(SlideBySlide):
 
 
 METHOD = Method(
-    name="kmeans", task="domains", implementation="control", citation="", fit=ExpressionClusters, settings=Settings
+    name="kmeans",
+    task="domains",
+    implementation="control",
+    citation="",
+    fit=ExpressionClusters,
+    settings=Settings,
+    is_quick=True,
 )

@@ -15,4 +15,4 @@ class RandomLabels(SlideBySlide):
         return answer(labels, slide.obs_names)
 
 
-METHOD = Method(name="random", task="domains", implementation="control", citation="", fit=RandomLabels)
+METHOD = Method(name="random", task="domains", implementation="control", citation="", fit=RandomLabels, is_quick=True)

@@ -10,8 +10,8 @@ from pydantic import Field
 from spotcube.errors import UserError
 from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
-from spotcube.methods.domains._layout import layout_of, pitch, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit, search_resolution
+from spotcube.numerics.lattice import layout_of, pitch, positions
 from spotcube.options import Options
 
 # The package looks for its length scale from 0.01 to 1000, so the slide is put in units like pixels.

@@ -6,14 +6,15 @@ import numpy as np
 from anndata import AnnData
 from pydantic import Field
 
-from spotcube.expression import log_normalise
 from spotcube.limits import MOST_GENES
 from spotcube.methods.base import Context, Method
-from spotcube.methods.domains._layout import neighbour_radius
 from spotcube.methods.domains._mixture import fit_mixture
 from spotcube.methods.domains._packages import PackagedDomains
 from spotcube.methods.domains._variable_genes import seurat_genes
 from spotcube.methods.packaged import torch_device
+from spotcube.methods.resources import TRAINING
+from spotcube.numerics.expression import log_normalise
+from spotcube.numerics.lattice import neighbour_radius
 from spotcube.options import Options
 
 
@@ -51,4 +52,5 @@ METHOD = Method(
     package="stagate-modern",
     needs_coordinates=True,
     uses_gpu=True,
+    resources=TRAINING,
 )

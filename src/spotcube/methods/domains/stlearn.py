@@ -10,9 +10,9 @@ from pydantic import Field
 
 from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
-from spotcube.methods.domains._layout import pitch, positions
 from spotcube.methods.domains._packages import PackagedDomains, rank_limit
 from spotcube.methods.partial_import import import_without
+from spotcube.numerics.lattice import pitch, positions
 from spotcube.options import Options
 
 # These need libraries of images and plots.

@@ -9,14 +9,14 @@ from anndata import AnnData
 from pydantic import Field, model_validator
 from sklearn.linear_model import LinearRegression
 
-from spotcube.expression import log_normalise
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types, target_genes
 from spotcube.methods.base import Context, Method
 from spotcube.methods.domains import bayesspace as clustering
-from spotcube.methods.domains._layout import square_graph
-from spotcube.methods.domains._potts_chain import Chain, PottsField, row_squares
 from spotcube.methods.enhancement._contract import answer, subspots
+from spotcube.numerics.expression import log_normalise
+from spotcube.numerics.lattice import square_graph
+from spotcube.numerics.potts_chain import Chain, PottsField, row_squares
 
 logger = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from spotcube.errors import UserError
-from spotcube.expression import TARGET_DEPTH
 from spotcube.io import slots
 from spotcube.io.datasets import target_genes
 from spotcube.limits import MOST_DIMENSIONS
 from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import card as deconvolution
-from spotcube.methods.deconvolution._autoregressive import BANDWIDTH, Fit
 from spotcube.methods.enhancement._contract import answer, subspots
-from spotcube.neighbours import nearest_others
+from spotcube.numerics.autoregressive import BANDWIDTH, Fit
+from spotcube.numerics.expression import TARGET_DEPTH
+from spotcube.numerics.neighbours import nearest_others
 
 # As a share of the slide's extent.
 _SAME_PLACE = 1e-6

@@ -3,11 +3,11 @@
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.expression import log_normalise
 from spotcube.io.datasets import target_genes
 from spotcube.methods.base import Context, Method, NoSettings
 from spotcube.methods.deconvolution.nnls import LeastSquares
 from spotcube.methods.enhancement._contract import answer, subspots
+from spotcube.numerics.expression import log_normalise
 
 
 class CopyParent:
@@ -22,4 +22,4 @@ class CopyParent:
         return whole.loc[parents].set_axis(parents.index)
 
 
-METHOD = Method(name="parent", task="enhancement", implementation="control", citation="", fit=CopyParent)
+METHOD = Method(name="parent", task="enhancement", implementation="control", citation="", fit=CopyParent, is_quick=True)

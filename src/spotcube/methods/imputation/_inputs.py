@@ -11,12 +11,12 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.errors import UserError
-from spotcube.expression import log_normalise
 from spotcube.io import slots
 from spotcube.io.datasets import target_genes
 from spotcube.io.matrices import row_totals
 from spotcube.methods.base import Context
 from spotcube.methods.packaged import contained
+from spotcube.numerics.expression import log_normalise
 
 _FEWEST = 3
 

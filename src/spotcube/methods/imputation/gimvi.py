@@ -8,8 +8,9 @@ from pydantic import Field
 
 from spotcube.io.matrices import row_totals
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._scvi import start, train_model
 from spotcube.methods.imputation._inputs import Imputer, Inputs
+from spotcube.methods.resources import TRAINING
+from spotcube.methods.scvi_training import start, train_model
 from spotcube.options import Options
 
 
@@ -61,4 +62,5 @@ METHOD = Method(
     environment="destvi",
     package="scvi-tools",
     uses_gpu=True,
+    resources=TRAINING,
 )

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.expression import log_normalise
 from spotcube.io.datasets import target_genes
 from spotcube.methods.base import Context, Method, NoSettings
+from spotcube.numerics.expression import log_normalise
 
 
 class ReferenceMean:
@@ -17,4 +17,4 @@ class ReferenceMean:
         return pd.DataFrame(self.means[target_genes(slide)].to_dict(), slide.obs_names)
 
 
-METHOD = Method(name="mean", task="imputation", implementation="control", citation="", fit=ReferenceMean)
+METHOD = Method(name="mean", task="imputation", implementation="control", citation="", fit=ReferenceMean, is_quick=True)

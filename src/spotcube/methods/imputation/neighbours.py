@@ -6,9 +6,9 @@ from anndata import AnnData
 from pydantic import Field
 from sklearn.neighbors import NearestNeighbors
 
-from spotcube.expression import log_normalise
 from spotcube.io.datasets import target_genes
 from spotcube.methods.base import Context, Method
+from spotcube.numerics.expression import log_normalise
 from spotcube.options import Options
 
 
@@ -31,5 +31,11 @@ class NeighbourMean:
 
 
 METHOD = Method(
-    name="neighbours", task="imputation", implementation="control", citation="", fit=NeighbourMean, settings=Settings
+    name="neighbours",
+    task="imputation",
+    implementation="control",
+    citation="",
+    fit=NeighbourMean,
+    settings=Settings,
+    is_quick=True,
 )

@@ -63,4 +63,5 @@ METHOD = Method(
     citation="Abdelaal et al. 2020, Nucleic Acids Research 48:e107",
     fit=partial(Imputer, impute),
     settings=Settings,
+    is_quick=True,
 )

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,8 @@ from spotcube.methods.base import Context, Method
 from spotcube.methods.imputation._inputs import Imputer, Inputs
 from spotcube.methods.packaged import plain_aliases, torch_device
 from spotcube.methods.partial_import import import_without
+from spotcube.methods.replacing import do_nothing, replacing
+from spotcube.methods.resources import TRAINING
 from spotcube.options import Options
 
 
@@ -46,12 +47,12 @@ def _package_on(device: str) -> Iterator[Any]:
     def load_here(**arguments: Any) -> Any:
         return torch.utils.data.DataLoader(**arguments | {"num_workers": 0})
 
-    with patch.object(torch, "set_default_tensor_type"):
+    with replacing(torch, set_default_tensor_type=do_nothing):
         package = import_without("stPlus.model", "torchvision")
     with (
-        patch.object(torch.Tensor, "cuda", move),
-        patch.object(torch.nn.Module, "cuda", move),
-        patch.object(package, "DataLoader", load_here),
+        replacing(torch.Tensor, cuda=move),
+        replacing(torch.nn.Module, cuda=move),
+        replacing(package, DataLoader=load_here),
     ):
         yield package
 
@@ -91,4 +92,5 @@ METHOD = Method(
     environment="stplus",
     package="stPlus",
     uses_gpu=True,
+    resources=TRAINING,
 )

@@ -12,6 +12,7 @@ from scipy import sparse
 from spotcube.methods.base import Context, Method
 from spotcube.methods.imputation._inputs import Imputer, Inputs
 from spotcube.methods.packaged import torch_device
+from spotcube.methods.resources import TRAINING
 from spotcube.options import Options
 
 
@@ -61,4 +62,5 @@ METHOD = Method(
     environment="tangram",
     package="tangram-sc",
     uses_gpu=True,
+    resources=TRAINING,
 )

@@ -9,8 +9,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.io.datasets import depth
-from spotcube.methods.deconvolution._profiles import type_codes
 from spotcube.methods.interactions._contract import lr_pairs
+from spotcube.numerics.profiles import type_codes
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from spotcube.methods.deconvolution._profiles import row_chunks
+from spotcube.numerics.profiles import row_chunks
 
 _WALK_STEPS = 10
 # With this many links in reach, SpaTalk counts each receiving cell once, and no longer once for each contact.

@@ -9,10 +9,10 @@ from scipy import sparse, stats
 from spotcube.errors import UserError
 from spotcube.io.answers import read_columns
 from spotcube.methods.base import Context, Method
-from spotcube.methods.deconvolution._profiles import row_chunks
 from spotcube.methods.interactions._calls import Candidates, scaled_counts
 from spotcube.methods.interactions._enrichment import Ranking
 from spotcube.methods.interactions._priors import respelt
+from spotcube.numerics.profiles import row_chunks
 from spotcube.option_types import ExistingPath
 from spotcube.options import Options
 

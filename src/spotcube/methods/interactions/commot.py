@@ -16,7 +16,7 @@ from spotcube.methods.base import Method, SlideBySlide
 from spotcube.methods.interactions._calls import Candidates, expressing_share, log_counts
 from spotcube.methods.packaged import contained, plain_aliases
 from spotcube.methods.partial_import import import_without
-from spotcube.neighbours import CONTACTS, nearest_others
+from spotcube.numerics.neighbours import CONTACTS, nearest_others
 from spotcube.options import Options
 
 # The package imports these for its plots and later analyses.

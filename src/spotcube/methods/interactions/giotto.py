@@ -13,8 +13,8 @@ from scipy.spatial import Delaunay, QhullError
 from spotcube.errors import UserError
 from spotcube.io import slots
 from spotcube.methods.base import Method, SlideBySlide
-from spotcube.methods.deconvolution._giotto import SCALED_DEPTH
 from spotcube.methods.interactions._calls import Candidates, log_counts
+from spotcube.numerics.expression import GIOTTO_DEPTH
 from spotcube.options import Options
 
 _ADDENDUM = 0.1
@@ -59,7 +59,7 @@ def _means(values: sparse.csr_matrix, chosen: np.ndarray, draws: int, rng: Gener
 def contact_tests(slide: AnnData, candidates: Candidates, settings: Settings, seed: int) -> dict[str, np.ndarray]:
     """Giotto's columns, each as an array over the candidates. Types that do not meet have NaN."""
     rng, members = np.random.default_rng(seed), candidates.members
-    values = log_counts(slide, candidates.genes, SCALED_DEPTH) / np.log(2)
+    values = log_counts(slide, candidates.genes, GIOTTO_DEPTH) / np.log(2)
     by_type = [values[cells] for cells in members]
     edges = delaunay_edges(np.asarray(slide.obsm[slots.SPATIAL], float))
     edge_types = np.sort(candidates.codes[edges], axis=1)

@@ -6,12 +6,12 @@ from anndata import AnnData
 from pydantic import Field
 
 from spotcube.errors import UserError
-from spotcube.expression import log_normalise
 from spotcube.io.answers import read_numbers
 from spotcube.methods.base import Context, Method
 from spotcube.methods.interactions._calls import Candidates, expressing_share
 from spotcube.methods.interactions._priors import spelling
 from spotcube.methods.packaged import contained, plain_aliases
+from spotcube.numerics.expression import log_normalise
 from spotcube.option_types import ExistingPath
 from spotcube.options import Options
 

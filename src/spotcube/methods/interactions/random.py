@@ -27,5 +27,11 @@ class RandomPairs(SlideBySlide):
 
 
 METHOD = Method(
-    name="random", task="interactions", implementation="control", citation="", fit=RandomPairs, settings=Settings
+    name="random",
+    task="interactions",
+    implementation="control",
+    citation="",
+    fit=RandomPairs,
+    settings=Settings,
+    is_quick=True,
 )

@@ -17,7 +17,7 @@ from spotcube.methods.base import Context, Method
 from spotcube.methods.interactions._calls import Candidates, expressing_share
 from spotcube.methods.interactions._pathways import Pathways
 from spotcube.methods.interactions._priors import respelt
-from spotcube.neighbours import nearest_others
+from spotcube.numerics.neighbours import nearest_others
 from spotcube.option_types import ExistingPath
 from spotcube.options import Options
 

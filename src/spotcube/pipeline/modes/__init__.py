@@ -1,1 +1,1 @@
-"""Each mode checks its inputs and says which slides and references a run is to have."""
+"""Where a run's slides come from. Each mode is a file, with its params and its MODE."""

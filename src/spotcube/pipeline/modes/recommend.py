@@ -1,67 +1,105 @@
 """`recommend`: rank the methods on slides that resemble the user's, and run them on the user's too."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from spotcube.errors import UserError, listing
-from spotcube.pipeline.job_list import JobList
-from spotcube.pipeline.modes.given import plan_run_dataset, reference_source
-from spotcube.pipeline.modes.halves import Split, add_halves
-from spotcube.pipeline.params import Params
+from spotcube.limits import MOST_REPS, MOST_SCENARIOS
+from spotcube.options import CommaList, Options
+from spotcube.pipeline.draft import Draft
+from spotcube.pipeline.given import add_given_slides, reference_file
+from spotcube.pipeline.input_files import SplitFiles
+from spotcube.pipeline.modes.base import Mode
+from spotcube.pipeline.params.common import GivenParams, SplitParams
 from spotcube.pipeline.run_size import check_run_size
-from spotcube.pipeline.sources import HalvesSource
+from spotcube.pipeline.slides import Slide
+from spotcube.pipeline.splits import PlannedSplit, add_splits
 from spotcube.pipeline.stages.lookalike import Lookalike
-from spotcube.pipeline.workload import Batch, Reference, Slide, Workload, in_chunks
 from spotcube.seeds import derive_seed
+from spotcube.tasks.deconvolution.task import TASK as DECONVOLUTION
 
 # A small reference handicaps RCTD most, and slides made of few cells favour it. This lies between.
 _SHARE_FOR_SLIDES = 0.4
 
 
-def plan_recommend(params: Params, jobs: JobList) -> Workload:
+class RecommendOptions(Options):
+    cells_per_spot: CommaList[Annotated[float, Field(ge=1, le=1000)]] = Field(
+        [4, 12], min_length=1, max_length=MOST_SCENARIOS
+    )
+    """Mean numbers of cells in a simulated spot, each a scenario. Counts cannot tell it, so give yours if you know."""
+    reps: int = Field(3, ge=1, le=MOST_REPS)
+    """Slides to simulate for each of those."""
+    spots: int = Field(500, ge=20, le=2000)
+    """The most spots in each, drawn at random from the real slide's."""
+
+
+class RecommendParams(GivenParams, SplitParams):
+    recommend: RecommendOptions = Field(default_factory=RecommendOptions)
+
+
+def _plan(params: RecommendParams, draft: Draft) -> list[Slide]:
     if params.skip_metrics:
         raise UserError("skip_metrics: the advice of mode recommend comes from scores. Leave it out.")
     # The advice must not rest on a truth that the slide happens to have.
-    workload = plan_run_dataset(params.model_copy(update={"skip_metrics": True}), jobs)
-    whole, real_slides = workload.batches[0].reference, workload.slides
-    check_run_size(len(real_slides) * len(params.recommend.cells_per_spot) * params.recommend.reps)
-    source = HalvesSource(reference=reference_source(params), seed=params.seed, share=_SHARE_FOR_SLIDES)
-    halves = add_halves(workload, source, params, jobs, params.recommend.reps, "reference in simulation")
-    if untested := [label for label in whole.types if label not in halves.splits[0].reference.types]:
-        workload.caveats.append(
+    real_slides, options = add_given_slides(params.model_copy(update={"skip_metrics": True}), draft), params.recommend
+    check_run_size(len(real_slides) * len(options.cells_per_spot) * options.reps)
+    source = SplitFiles(reference=reference_file(params), seed=params.seed, share=_SHARE_FOR_SLIDES)
+    splits = add_splits(source, min(params.splits, options.reps), draft, "reference in simulation")
+    if untested := [label for label in real_slides[0].reference.types if label not in splits.each[0].reference.types]:
+        draft.caveats.append(
             f"These types have too few cells to simulate, so nothing is known of their accuracy: {listing(untested)}."
         )
-    for split in halves.splits:
-        replicates = halves.replicates_of(split, params.recommend.reps)
-        slides = [
-            made for real in real_slides for made in _add_lookalikes(real, whole, split, replicates, params, jobs)
-        ]
-        for chunk in in_chunks(slides, params.slides_per_job):
-            workload.batches.append(Batch(chunk[0].name, split.reference, list(chunk)))
-    return workload
+    return real_slides + [
+        lookalike
+        for split in splits.each
+        for real in real_slides
+        for lookalike in _add_lookalikes(real, split, splits.replicates_of(split, options.reps), params, draft)
+    ]
 
 
 def _add_lookalikes(
-    real: Slide, whole: Reference, split: Split, replicates: range, params: Params, jobs: JobList
+    real: Slide, split: PlannedSplit, replicates: range, params: RecommendParams, draft: Draft
 ) -> list[Slide]:
     scenarios = {f"like_{real.name}_{number:g}cells": number for number in params.recommend.cells_per_spot}
     names = {f"{scenario}_rep{replicate}": (scenario, replicate) for scenario in scenarios for replicate in replicates}
     stage = Lookalike(
-        task=params.task,
-        reference=whole,
+        reference=real.reference,
         cells=split.generation_file,
         slides={real.name: real.file},
         cells_per_spot={name: scenarios[scenario] for name, (scenario, _) in names.items()},
         most_spots=params.recommend.spots,
         seed=derive_seed(params.seed, "lookalike", split.number),
     )
-    job = jobs.add(stage, f"like {real.name} split {split.number}")
+    n_spots = min(params.recommend.spots, real.n_spots or params.recommend.spots)
+    size = real.reference.n_cells + (real.n_spots or 0) + n_spots * len(names)
+    job = draft.jobs.add(stage, f"like {real.name} split {split.number}", size=size)
     return [
         Slide(
             name=name,
             scenario=scenario,
             replicate=replicate,
             file=f"{job}/{name}.h5ad",
-            has_coordinates=real.has_coordinates,
-            split=split.number,
+            reference=split.reference,
+            origin="simulated",
+            sample=real.sample,
+            condition=real.condition,
+            factors={"split": split.number, "cells_per_spot": scenarios[scenario]},
             resembles=real.name,
+            has_coordinates=real.has_coordinates,
+            n_spots=n_spots,
         )
         for name, (scenario, replicate) in names.items()
     ]
+
+
+MODE = Mode(
+    name="recommend",
+    params=RecommendParams,
+    plan=_plan,
+    needs=("sc_input", "sp_input"),
+    tasks=(DECONVOLUTION,),
+    simulates=True,
+    # Advice is worth more with more to choose from, and these still take minutes.
+    default_methods=("nnls", "rctd", "music", "spatialdwls", "consensus", "dirichlet"),
+)

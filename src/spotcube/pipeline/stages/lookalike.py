@@ -6,7 +6,7 @@ import numpy as np
 from spotcube.io.datasets import cell_types, read_dataset, write_dataset
 from spotcube.methods.deconvolution._conversion import holds_reads
 from spotcube.pipeline.jobs import Place
-from spotcube.pipeline.stages.method import BatchStage
+from spotcube.pipeline.stages.batch import BatchStage
 from spotcube.seeds import derive_seed
 from spotcube.simulate.likeness import study_slide
 from spotcube.simulate.lookalike import Lookalikes

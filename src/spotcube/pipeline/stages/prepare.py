@@ -6,8 +6,8 @@ from pathlib import Path
 from spotcube.io.atomic import write_text
 from spotcube.io.datasets import read_dataset, write_dataset
 from spotcube.io.genes import read_gene_map
+from spotcube.pipeline.input_files import CellsFile, SectionFile, SlideFile, SplitFiles
 from spotcube.pipeline.jobs import Place, Stage
-from spotcube.pipeline.sources import CellsSource, HalvesSource, SectionSource, SlideSource
 
 REFERENCE = "reference.h5ad"
 GENERATION = "generation.h5ad"
@@ -17,7 +17,7 @@ GENE_MAP = "gene_map.json"
 
 class PrepareReference(Stage):
     phase = "prepare"
-    source: CellsSource
+    source: CellsFile
     gene_map: Path | None
 
     def run(self, place: Place) -> None:
@@ -26,9 +26,9 @@ class PrepareReference(Stage):
             write_text(place.output / GENE_MAP, json.dumps(read_gene_map(self.gene_map)))
 
 
-class PrepareHalves(Stage):
+class PrepareSplit(Stage):
     phase = "prepare"
-    source: HalvesSource
+    source: SplitFiles
 
     def run(self, place: Place) -> None:
         for cells, name in zip(self.source.read(), (REFERENCE, GENERATION), strict=True):
@@ -37,7 +37,7 @@ class PrepareHalves(Stage):
 
 class PrepareSlides(Stage):
     phase = "prepare"
-    sources: dict[str, SlideSource]
+    sources: dict[str, SlideFile]
     types: list[str]
 
     def run(self, place: Place) -> None:
@@ -48,7 +48,7 @@ class PrepareSlides(Stage):
 class PrepareSection(Stage):
     # It comes a phase later than the others, since it takes its spelling from the cells that they prepare.
     phase = "train"
-    source: SectionSource
+    source: SectionFile
     cells: str
 
     def run(self, place: Place) -> None:

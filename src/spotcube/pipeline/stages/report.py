@@ -1,4 +1,4 @@
-"""The last job: gather every result, rank the methods, write the report, and publish it all."""
+"""The last job: gather every estimate, rank and judge the methods, draw the report, and publish it all."""
 
 import importlib.metadata
 import json
@@ -11,25 +11,27 @@ import pandas as pd
 from pydantic import BaseModel
 
 from spotcube import __version__
+from spotcube.io import layout
 from spotcube.io.atomic import atomic_path, write_text
+from spotcube.io.outdir import publishing
 from spotcube.io.results import write_table
-from spotcube.pipeline.jobs import CLOSING, NUMERIC_PACKAGES, PUBLISHED, Place, Stage
-from spotcube.pipeline.publish import publishing
+from spotcube.pipeline.jobs import CLOSING, PUBLISHED, Place, Stage
+from spotcube.pipeline.rankings import write_rankings
 from spotcube.pipeline.records import read_record, result_path
+from spotcube.pipeline.slides import Slide
 from spotcube.pipeline.stages.score import SCORES
-from spotcube.pipeline.tasks import TASKS
-from spotcube.pipeline.workload import Reference, Slide
-from spotcube.report import layout
 from spotcube.report.answer import answer
 from spotcube.report.outcome import Outcome
-from spotcube.report.page import write_report
-from spotcube.scoring.ranking import SLIDE_KEYS, rank_methods, rank_score, scenario_scores
-from spotcube.scoring.uncertainty import rank_intervals
+from spotcube.report.page import report_files, write_report
+from spotcube.tasks.analyses.overview import analyses_of, write_analyses
+from spotcube.tasks.base import Annotations
+from spotcube.tasks.registry import TASKS
 
-_KEYS = ["task", "dataset", "scenario", "replicate", "reference", "method"]
+_RECORDED_PACKAGES = ("numpy", "scipy", "pandas", "anndata", "scikit-learn")
+_COSTS = {"cpu_seconds": 3, "peak_mb": 1, "startup_seconds": 3}
 
 
-class Entry(BaseModel):
+class DescribedMethod(BaseModel):
     name: str
     implementation: str
     share: str | None
@@ -37,13 +39,10 @@ class Entry(BaseModel):
     members: list[str]
 
 
-class Results(BaseModel):
-    reference: Reference
-    is_main: bool
-    slides: list[Slide]
-    settings: dict[str, dict[str, Any]]
-    jobs: dict[str, dict[str, str]]
-    """By entrant and dataset."""
+class MethodRun(BaseModel):
+    job: str
+    settings: str
+    """As JSON."""
 
 
 class Report(Stage):
@@ -51,125 +50,109 @@ class Report(Stage):
     task: str
     outdir: Path
     params: dict[str, Any]
-    entrants: list[Entry]
-    results: list[Results]
+    methods: list[DescribedMethod]
+    runs: list[tuple[Slide, dict[str, MethodRun]]]
+    """Each slide with each of its references, and by method what ran on it."""
     scores: list[str]
-    extras: list[str]
+    published: dict[str, list[str]]
     summaries: list[dict[str, Any]]
     caveats: list[str]
-    new_labels: dict[str, str]
-    expected: dict[str, Any]
+    annotations: Annotations
+    pools_slides: bool
+
+    @property
+    def slides(self) -> list[Slide]:
+        return [slide for slide, _ in self.runs if slide.is_main]
+
+    def files(self) -> list[str]:
+        """All that it may put in the outdir."""
+        task, datasets = TASKS[self.task], [slide.name for slide in self.slides]
+        return [
+            *(layout.RUNS, layout.RUN, layout.PARAMS, layout.VERSIONS, layout.TRACE),
+            *([layout.METRICS, layout.SCENARIOS, layout.RANKING] if self.scores else []),
+            *map(layout.dataset, datasets),
+            *(self._estimate_file(slide, method) for slide, runs in self.runs for method in runs),
+            *(name for names in self.published.values() for name in names),
+            *task.findings.files(datasets),
+            *(name for analysis in analyses_of(task) for name in analysis.files),
+            *report_files(task),
+        ]
 
     def run(self, place: Place) -> None:
-        with publishing(self.outdir, last=layout.REPORT) as folder:
+        with publishing(self.outdir) as folder:
             self._settle_shares(place)
-            runs = self._gather_results(place, folder)
-            write_table(runs, folder / layout.RUNS)
-            if self.scores:
-                self._write_scores(place, folder)
-            for published in (place.inputs / job / PUBLISHED for job in self.extras):
-                for path in filter(Path.is_file, published.rglob("*")):
-                    _copy(path, folder / path.relative_to(published))
+            runs = self._gather(place, folder)
             self._describe_run(folder)
-            outcome = Outcome(folder)
-            if findings := getattr(outcome.pictures, "write_findings", None):
-                findings(outcome)
-            finding = answer(outcome)
+            results = Outcome(folder)
+            if self.scores:
+                files = [place.inputs / job / SCORES for job in self.scores]
+                write_rankings(results, [row for file in files for row in json.loads(file.read_bytes())])
+            results.task.findings.write(results)
+            write_analyses(results)
+            headline = answer(results)
             write_report(folder)
         failures = runs[runs["status"] == "failed"].groupby("method", sort=False)["message"]
         lines = [
-            f"{method} failed on {len(messages)} of {len(runs) // len(self.entrants)} slides: {messages.iloc[0]}"
+            f"{method} failed on {len(messages)} of {len(self.runs)} slides: {messages.iloc[0]}"
             for method, messages in failures
         ]
-        write_text(place.output / CLOSING, "\n".join([*lines, finding, f"Report: {self.outdir / layout.REPORT}"]))
+        write_text(place.output / CLOSING, "\n".join([*lines, headline, f"Report: {self.outdir / layout.REPORT}"]))
+
+    def _estimate_file(self, slide: Slide, method: str) -> str:
+        other_reference = None if slide.is_main else slide.reference.name
+        return layout.result(TASKS[self.task].results_folder, slide.name, method, other_reference)
 
     def _settle_shares(self, place: Place) -> None:
-        """Label each entrant with what it gave on the main references, which may not be what it declares."""
-        for entrant in self.entrants:
-            jobs = [each for results in self.results if results.is_main for each in results.jobs[entrant.name].items()]
-            if given := {read_record(place.inputs / job, dataset).share for dataset, job in jobs} - {None}:
-                entrant.share = given.pop() if len(given) == 1 else "mixed"
+        """Label each method with what it gave on the main references, which may not be what it declares."""
+        for method in self.methods:
+            jobs = {slide.name: runs[method.name].job for slide, runs in self.runs if slide.is_main}
+            if given := {read_record(place.inputs / job, dataset).share for dataset, job in jobs.items()} - {None}:
+                method.share = given.pop() if len(given) == 1 else "mixed"
 
-    def _gather_results(self, place: Place, folder: Path) -> pd.DataFrame:
+    def _gather(self, place: Place, folder: Path) -> pd.DataFrame:
+        """Copy what the jobs made, and write the table of runs."""
+        for slide in self.slides:
+            _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
+        for job, names in self.published.items():
+            for name in names:
+                _copy(place.inputs / job / PUBLISHED / name, folder / name)
         rows = []
-        for results in self.results:
-            other = None if results.is_main else results.reference.name
-            for slide in results.slides:
-                if results.is_main:
-                    _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
-                for entrant in self.entrants:
-                    job_folder = place.inputs / results.jobs[entrant.name][slide.name]
-                    record = read_record(job_folder, slide.name)
-                    if record.status == "ok":
-                        target = layout.result(TASKS[self.task].results_folder, slide.name, entrant.name, other)
-                        _copy(result_path(job_folder, slide.name), folder / target)
-                    rows.append(
-                        {
-                            "dataset": slide.name,
-                            "method": entrant.name,
-                            **record.model_dump(include={"status", "message"}),
-                            "implementation": entrant.implementation,
-                            "version": record.version,
-                            "settings": json.dumps(results.settings[entrant.name]),
-                            **record.model_dump(include={"cpu_seconds", "peak_mb"}),
-                            **({"share": record.share or entrant.share} if entrant.share else {}),
-                            "reference": results.reference.name,
-                        }
-                    )
-        return (
-            pd.DataFrame(rows).astype({"cpu_seconds": float, "peak_mb": float}).round({"cpu_seconds": 3, "peak_mb": 1})
-        )
-
-    def _write_scores(self, place: Place, folder: Path) -> None:
-        card = TASKS[self.task].scoring.SCORECARD
-        rows = pd.DataFrame(
-            [row for job in self.scores for row in json.loads((place.inputs / job / SCORES).read_bytes())]
-        )
-        # Jobs go by split, but readers go by scenario.
-        order = pd.DataFrame(
-            {"scenario": pd.factorize(rows["scenario"])[0], "replicate": rows["replicate"].astype(int)}
-        )
-        rows = rows.loc[order.sort_values(list(order), kind="stable").index].reset_index(drop=True)
-        names = [metric.name for metric in card.metrics]
-        metrics = rows.reindex(columns=[*_KEYS, *names])
-        card = card.suited_to(metrics)
-        metrics["AS"] = rank_score(metrics, card)
-        metrics = metrics.join(rows.drop(columns=metrics.columns, errors="ignore").astype("Int64"))
-        labels = pd.DataFrame([entrant.model_dump() for entrant in self.entrants]).set_index("name")
-        slides = pd.DataFrame(self._slides())
-        main = metrics.merge(slides.rename(columns={"name": "dataset"})[SLIDE_KEYS])
-        gold = set(slides.loc[slides["kind"] == "gold", "scenario"])
-        intervals = rank_intervals(main, card, slides.set_index("name")["split"], gold)
-        tables = {
-            layout.METRICS: metrics,
-            layout.SCENARIOS: scenario_scores(main, card, gold),
-            layout.RANKING: rank_methods(main, card, gold).join(intervals, on="method"),
-        }
-        for name, table in tables.items():
-            table = table.join(labels[["implementation", "share"]].dropna(axis=1), on="method")
-            write_table(table.assign(task=self.task)[list(dict.fromkeys(["task", *table.columns]))], folder / name)
-
-    def _slides(self) -> list[dict[str, Any]]:
-        return [
-            slide.model_dump(mode="json", exclude={"file"}) | {"reference": results.reference.name}
-            for results in self.results
-            if results.is_main
-            for slide in results.slides
-        ]
+        for slide, runs in self.runs:
+            for method in self.methods:
+                record = read_record(job_folder := place.inputs / runs[method.name].job, slide.name)
+                if record.status == "ok":
+                    _copy(result_path(job_folder, slide.name), folder / self._estimate_file(slide, method.name))
+                rows.append(
+                    {
+                        "dataset": slide.name,
+                        "method": method.name,
+                        **record.model_dump(include={"status", "message"}),
+                        "implementation": method.implementation,
+                        "version": record.version,
+                        "settings": runs[method.name].settings,
+                        **record.model_dump(include={"cpu_seconds", "peak_mb"}),
+                        **({"share": record.share or method.share} if method.share else {}),
+                        "reference": slide.reference.name,
+                        "startup_seconds": record.startup_seconds,
+                    }
+                )
+        table = pd.DataFrame(rows).astype(dict.fromkeys(_COSTS, float)).round(_COSTS)
+        write_table(table, folder / layout.RUNS)
+        return table
 
     def _describe_run(self, folder: Path) -> None:
         versions = {"spotcube": __version__, "python": platform.python_version()}
-        versions |= {package: importlib.metadata.version(package) for package in NUMERIC_PACKAGES}
+        versions |= {package: importlib.metadata.version(package) for package in _RECORDED_PACKAGES}
         run = {
             "format_version": layout.FORMAT_VERSION,
             "results_folder": TASKS[self.task].results_folder,
-            **self.model_dump(
-                mode="json", include={"task", "entrants", "summaries", "caveats", "new_labels", "expected"}
-            ),
-            "slides": self._slides(),
+            **self.model_dump(mode="json", include={"task", "summaries", "caveats", "pools_slides"}),
+            **self.annotations.model_dump(mode="json"),
+            layout.METHODS_KEY: [method.model_dump() for method in self.methods],
+            "slides": [slide.described() for slide in self.slides],
             # A whole reference comes before its splits, which may have fewer types.
-            "types": {results.reference.name: results.reference.types for results in reversed(self.results)},
-            "other_references": list(dict.fromkeys(each.reference.name for each in self.results if not each.is_main)),
+            "types": {slide.reference.name: slide.reference.types for slide, _ in reversed(self.runs)},
+            "other_references": list(dict.fromkeys(each.reference.name for each, _ in self.runs if not each.is_main)),
         }
         for name, content in {layout.RUN: run, layout.PARAMS: self.params, layout.VERSIONS: versions}.items():
             write_text(folder / name, json.dumps(content, indent=2, ensure_ascii=False) + "\n")

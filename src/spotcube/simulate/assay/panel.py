@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from spotcube.errors import UserError
-from spotcube.expression import on_log_scale
 from spotcube.io import slots
+from spotcube.numerics.expression import on_log_scale
 from spotcube.simulate.assay.options import Panel
 from spotcube.simulate.cells import SOURCE_CELL
 

@@ -8,9 +8,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.errors import UserError
-from spotcube.expression import holds_counts
 from spotcube.io import slots
 from spotcube.io.datasets import set_truth
+from spotcube.numerics.expression import holds_counts
 from spotcube.simulate.assay.spots import Spots
 from spotcube.simulate.cells import SOURCE_CELL
 from spotcube.simulate.tissue.layout import AXES

@@ -6,7 +6,7 @@ from anndata import AnnData
 from numpy.random import Generator
 from scipy import sparse
 
-from spotcube.errors import Problems, UserError
+from spotcube.errors import Mistakes, UserError
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
 from spotcube.io.images import add_blank_image
@@ -23,12 +23,12 @@ SPOT_PITCH = 100.0
 
 def check_patterns(cells: AnnData, options: SynthspotOptions) -> None:
     """Raise one UserError for all the patterns that these cells cannot make."""
-    census, problems = take_census(cells), Problems()
+    census, mistakes = take_census(cells), Mistakes()
     for pattern in options.type:
-        with problems.gather():
+        with mistakes.gather():
             design = draw_design(pattern, census, options.n_regions, np.random.default_rng(0))
             _check_size(pattern, len(design.priors), options)
-    problems.raise_any()
+    mistakes.raise_any()
 
 
 def simulate_slide(

@@ -3,7 +3,7 @@
 import pandas as pd
 from anndata import AnnData
 
-from spotcube.errors import Problems, suggest
+from spotcube.errors import Mistakes, suggest
 from spotcube.io import slots
 from spotcube.io.datasets import stamp
 from spotcube.seeds import derive_seed
@@ -19,10 +19,10 @@ def copy_section(source: CellSource, section: AnnData, field_key: str | None, se
     """
     points, labels, numbers = coordinates(section), types_of(section), count_types(section)
     types = source.type_counts.index
-    problems = Problems()
+    mistakes = Mistakes()
     for label in numbers.index.difference(types):
-        problems.add(f"The section has '{label}' cells, but the source has none to put there. {suggest(label, types)}")
-    problems.raise_any()
+        mistakes.add(f"The section has '{label}' cells, but the source has none to put there. {suggest(label, types)}")
+    mistakes.raise_any()
 
     key = find_field_key(section, field_key)
     obs = section.obs[[key] if key else []].copy()

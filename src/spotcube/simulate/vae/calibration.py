@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spotcube.expression import TARGET_DEPTH
+from spotcube.numerics.expression import TARGET_DEPTH
 from spotcube.simulate.vae.data import TrainingData
 from spotcube.simulate.vae.decoders import Anchors, CountDecoder
 from spotcube.simulate.vae.model import in_chunks

@@ -7,9 +7,9 @@ from anndata import AnnData
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from spotcube.expression import holds_counts, log_normalise
 from spotcube.io import slots
 from spotcube.io.datasets import depth
+from spotcube.numerics.expression import holds_counts, log_normalise
 from spotcube.simulate.cells import Values
 
 # Principal components and calibration look at no more cells than make up so many values.

@@ -8,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from spotcube.expression import holds_counts
 from spotcube.io import slots
+from spotcube.numerics.expression import holds_counts
 from spotcube.simulate.cells import Values
 
 CELLS_PER_CHUNK = 10_000

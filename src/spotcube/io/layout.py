@@ -1,0 +1,52 @@
+"""Where things lie in a folder of results."""
+
+FORMAT_VERSION = 1
+
+REPORT = "report.html"
+RANKING = "ranking.tsv"
+METRICS = "metrics.tsv"
+SCENARIOS = "scenarios.tsv"
+RUNS = "runs.tsv"
+TRUST = "trust.tsv"
+MERGES = "merges.tsv"
+WORKBOOK = "tables.xlsx"
+FIGURES = "figures"
+ANALYSES = "analyses"
+FIDELITY = f"{ANALYSES}/fidelity.json"
+RUN = "pipeline_info/run.json"
+PARAMS = "pipeline_info/params.json"
+VERSIONS = "pipeline_info/versions.json"
+TRACE = "pipeline_info/trace.tsv"
+# Every file that spotcube wrote here.
+FILE_LIST = "pipeline_info/files.txt"
+WORK = ".work"
+# Under which RUN lists the methods, as format 1 spells it.
+METHODS_KEY = "entrants"
+
+
+def dataset(name: str) -> str:
+    return f"datasets/{name}.h5ad"
+
+
+def analysis(name: str) -> str:
+    return f"{ANALYSES}/{name}.tsv"
+
+
+def analysis_details(name: str) -> str:
+    return analysis(f"{name}_details")
+
+
+def figure(name: str) -> str:
+    return f"{FIGURES}/{name}.svg"
+
+
+def diagnostics(dataset_name: str) -> str:
+    return f"diagnostics/{dataset_name}.tsv"
+
+
+def recommended(dataset_name: str, suffix: str) -> str:
+    return f"recommended/{dataset_name}.{suffix}"
+
+
+def result(results_folder: str, dataset_name: str, method: str, other_reference: str | None = None) -> str:
+    return "/".join(filter(None, [results_folder, dataset_name, other_reference, f"{method}.tsv"]))

@@ -1,0 +1,1 @@
+"""Numerical code that several layers share."""

@@ -1,0 +1,136 @@
+"""For the modes that read them: the user's reference and slides, checked, and with jobs that prepare them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from anndata import AnnData
+
+from spotcube.errors import Mistakes, concerning
+from spotcube.io import slots
+from spotcube.io.datasets import cell_types, stamped_settings
+from spotcube.io.genes import read_gene_map
+from spotcube.io.inputs import dataset_name
+from spotcube.io.notes import notes
+from spotcube.methods.fitting import pair_up
+from spotcube.pipeline.draft import Draft
+from spotcube.pipeline.input_files import CellsFile, SlideFile
+from spotcube.pipeline.params.common import GivenParams, ReferenceParams, RunParams
+from spotcube.pipeline.problems import first_problem
+from spotcube.pipeline.slides import NO_REFERENCE, Reference, Slide, in_chunks
+from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
+from spotcube.pipeline.standards import known_faults
+from spotcube.simulate.synthspot.names import PATTERNS
+
+_REPLICATE = re.compile(r"(.+)_(?:rep|fov)(\d+)")
+
+
+@dataclass(frozen=True)
+class PlannedReference:
+    planned: Reference
+    cells: AnnData | None
+    gene_map: dict[str, str] | None = None
+
+
+def reference_file(params: ReferenceParams) -> CellsFile:
+    assert params.sc_input is not None
+    return CellsFile(
+        path=params.sc_input,
+        metadata=params.metadata,
+        counts_layer=params.counts_layer,
+        round_counts=params.round_counts,
+        annot=params.annot,
+        sample_key=params.sampleID,
+        covariates=params.covariates,
+    )
+
+
+def slide_reading(params: GivenParams) -> dict[str, Any]:
+    """The fields of an InputFile that are the same for every one of `sp_input`."""
+    return {
+        "metadata": params.sp_metadata,
+        "metadata_slides": [dataset_name(path) for path in params.sp_input] if params.sp_metadata else [],
+        "counts_layer": params.sp_counts_layer,
+        "round_counts": params.round_counts,
+        "keep_outside_tissue": params.keep_outside_tissue,
+    }
+
+
+def add_given_slides(params: GivenParams, draft: Draft) -> list[Slide]:
+    """`sp_input`, against `sc_input` if there is one."""
+    mistakes, reference = Mistakes(), PlannedReference(NO_REFERENCE, None)
+    sources = [SlideFile(path=path, **slide_reading(params)) for path in params.sp_input]
+    if params.sc_input:
+        with mistakes.gather():
+            reference = add_reference(reference_file(params), params, draft)
+    if mistakes.found:
+        # The slides may have mistakes of their own.
+        for source in sources:
+            with mistakes.gather():
+                source.read([])
+        mistakes.raise_any()
+    return add_slides(sources, reference, params, draft, origin="given")
+
+
+def add_reference(source: CellsFile, params: RunParams, draft: Draft, role: str = "reference") -> PlannedReference:
+    gene_map = read_gene_map(params.gene_map) if params.gene_map else None
+    cells, name = source.read_large_types(), dataset_name(source.path)
+    draft.summarise(cells, role, name)
+    stage = PrepareReference(source=source, gene_map=params.gene_map)
+    job = draft.jobs.add(stage, name, files=[*source.files, *filter(None, [params.gene_map])], size=cells.n_obs)
+    planned = Reference(
+        name=name,
+        file=f"{job}/{REFERENCE}",
+        types=cell_types(cells),
+        n_cells=cells.n_obs,
+        gene_map=f"{job}/{GENE_MAP}" if gene_map else None,
+    )
+    return PlannedReference(planned, cells, gene_map)
+
+
+def add_slides(
+    sources: list[SlideFile], reference: PlannedReference, params: RunParams, draft: Draft, **facts: Any
+) -> list[Slide]:
+    """Check the slides against the reference, and plan their preparation. `facts` win over what their names say."""
+    mistakes, checked, slides = Mistakes(), [], []
+    for source in sources:
+        name = dataset_name(source.path)
+        scenario, replicate = numbered.groups() if (numbered := _REPLICATE.fullmatch(name)) else (name, 1)
+        named = {"name": name, "scenario": scenario, "replicate": replicate, "sample": name, "file": ""}
+        with mistakes.gather():
+            data = source.read(reference.planned.types)
+            with concerning(source.path):
+                checked.append((source, check_slide(data, reference, params, draft, **named | facts)))
+            draft.caveats += known_faults(source.path)
+    mistakes.raise_any()
+
+    for chunk in in_chunks(checked, params.slides_per_job):
+        stage = PrepareSlides(sources={slide.name: source for source, slide in chunk}, types=reference.planned.types)
+        files = [file for source, _ in chunk for file in source.files]
+        job = draft.jobs.add(stage, chunk[0][1].name, files=files, size=sum(slide.n_spots or 0 for _, slide in chunk))
+        slides += [slide.model_copy(update={"file": f"{job}/{slide.name}.h5ad"}) for _, slide in chunk]
+    return slides
+
+
+def check_slide(data: AnnData, reference: PlannedReference, params: RunParams, draft: Draft, **facts: Any) -> Slide:
+    """Add a real slide's summary and caveats to the draft. `facts` are those fields of it that `data` cannot tell."""
+    name, pair = facts["name"], pair_up(reference.cells, data, reference.gene_map)
+    problem = first_problem(pair, name, params, draft)
+    has_truth = draft.task.scorer.has_truth(problem)
+    is_scored = has_truth and not params.skip_metrics
+    draft.caveats += draft.task.check_slide(draft.task_params, name, pair, is_scored)
+    draft.summarise(pair.slide, "slide", name, notes=notes(problem), has_truth=has_truth)
+    draft.slide_cells.setdefault(tuple(data.var_names), data)
+
+    # Spotless' files record their pattern in their names alone.
+    made_as = stamped_settings(data).get("scenario", facts["scenario"])
+    pattern = next((pattern for pattern in PATTERNS if f"_{made_as}".endswith(f"_{pattern}")), None)
+    found = {
+        "reference": reference.planned,
+        "has_truth": is_scored,
+        "has_coordinates": slots.SPATIAL in data.obsm,
+        "n_spots": data.n_obs,
+        "n_genes": len(pair.detected_genes),
+        **({"kind": "silver", "factors": {"pattern": pattern}} if pattern else {}),
+    }
+    return Slide.model_validate(found | facts)

@@ -1,0 +1,1 @@
+"""The params: declared once and typed, by the modes and tasks that use them."""

@@ -1,0 +1,85 @@
+"""What a mode returns: slides, each with its reference and its facts."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+SLIDES_PER_JOB = 10
+
+Item = TypeVar("Item")
+
+
+class Reference(BaseModel):
+    name: str
+    file: str
+    types: list[str]
+    n_cells: int = 0
+    gene_map: str | None = None
+
+
+NO_REFERENCE = Reference(name="none", file="", types=[])
+
+
+class Slide(BaseModel):
+    name: str
+    scenario: str
+    replicate: int
+    file: str
+    reference: Reference
+    origin: Literal["given", "standard", "simulated"]
+    """The user's own; a published standard, or one binned from real cells; or made by a simulator."""
+
+    sample: str | None = None
+    """The piece of real tissue that it is of, or that it was made to be like."""
+    section: str | None = None
+    condition: str | None = None
+    factors: dict[str, str | int | float] = {}
+    """What it was simulated with, such as its `split`, `pattern` or `cells_per_spot`. Analyses group slides by them."""
+    resembles: str | None = None
+    """The real slide that it was made to be like."""
+    kind: Literal["gold", "silver"] | None = None
+
+    has_truth: bool = True
+    has_coordinates: bool = True
+    n_spots: int | None = None
+    """Roughly, if it is known before the slide is made."""
+    n_genes: int = 0
+    """Those that have counts in both it and its reference, in a task that makes problems of slides."""
+
+    preset: str | None = None
+    """The methods' settings, unless the user names a preset."""
+    runs_alone: bool = False
+    """Whether it must share no job with another slide."""
+    is_main: bool = True
+    """False for its runs with `other_references`, which are not ranked."""
+
+    def described(self) -> dict[str, Any]:
+        """For the record of a run."""
+        facts = self.model_dump(exclude={"file", "factors", "n_spots", "preset", "runs_alone", "is_main"})
+        return facts | {"reference": self.reference.name} | self.factors
+
+
+def in_batches(slides: Iterable[Slide], size: int | None) -> list[list[Slide]]:
+    """Slides that may share a job, which have one reference and one preset. A batch has at most `size`."""
+    groups: dict[Hashable, list[Slide]] = defaultdict(list)
+    for slide in slides:
+        alone = slide.runs_alone and slide.name
+        groups[slide.reference.file or slide.factors.get("split"), slide.preset, alone].append(slide)
+    return [list(chunk) for group in groups.values() for chunk in in_chunks(group, size)]
+
+
+def batch_label(batch: Sequence[Slide]) -> str:
+    return batch[0].name + ("" if batch[0].is_main else f" with {batch[0].reference.name}")
+
+
+def batch_size(batch: Sequence[Slide]) -> int | None:
+    """Its cells and spots together, if that is known."""
+    sizes = [slide.n_spots for slide in batch]
+    return None if None in sizes else batch[0].reference.n_cells + sum(filter(None, sizes))
+
+
+def in_chunks(items: Sequence[Item], size: int | None) -> list[Sequence[Item]]:
+    size = size or SLIDES_PER_JOB
+    return [items[start : start + size] for start in range(0, len(items), size)]

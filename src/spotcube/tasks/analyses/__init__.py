@@ -1,0 +1,1 @@
+"""The analyses that every task has."""

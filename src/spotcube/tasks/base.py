@@ -1,0 +1,93 @@
+"""What every task declares. Planning, ranking and the report know a task by this alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import pandas as pd
+from anndata import AnnData
+from pydantic import BaseModel
+
+from spotcube.figures.blocks import Block, Section
+from spotcube.methods.fitting import Pair
+from spotcube.methods.registry import MethodSet
+from spotcube.options import Options
+from spotcube.scoring.metric import Scorecard
+from spotcube.tasks.analyses.base import Analysis
+from spotcube.tasks.results import Results
+from spotcube.tasks.specimen import Specimen, Version
+
+# Parts of `Task.simulation`
+WHOLE_CELLS: dict[str, Any] = {"platform": "imaging", "assay": {"panel": "all"}}
+REGIONS: dict[str, Any] = {"tissue": {"kind": "abundance"}}
+
+
+class Scorer(Protocol):
+    """A module of `spotcube.scoring`."""
+
+    SCORECARD: Scorecard
+
+    def has_truth(self, slide: AnnData, /) -> bool: ...
+
+    def score_slide(self, slide: AnnData, estimate: pd.DataFrame, new_labels: dict[str, str], /) -> dict[str, Any]: ...
+
+
+class Annotations(BaseModel):
+    """What the user has said of the cell types, in the references' spelling."""
+
+    new_labels: dict[str, str] = {}
+    expected: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What a task concludes beyond the ranking. `write` computes it; the others only show what that has written."""
+
+    write: Callable[[Results], None] = lambda results: None
+    files: Callable[[list[str]], list[str]] = lambda datasets: []
+    """All that `write` may write, for these datasets."""
+    points: Callable[[Results], list[str]] = lambda results: []
+    """For the report's first screen."""
+    sections: Callable[[Results], list[Section]] = lambda results: []
+    maps: Callable[[Results, str, AnnData], list[Block]] = lambda results, dataset, slide: []
+    sheets: Callable[[Results], dict[str, pd.DataFrame]] = lambda results: {}
+    """For the workbook."""
+    annotate: Callable[[Results, str, AnnData], None] = lambda results, dataset, slide: None
+    """Adds them to a slide that is handed back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Its functions get an instance of its `params`. Those that jobs call must not be lambdas."""
+
+    methods: MethodSet
+    params: type[Options]
+    """The params that no other task uses."""
+    make_problem: Callable[[Specimen, Any, Version], AnnData] | None
+    """Turns a slide into what methods are shown, and the truth that they are not. None if it serves as it is."""
+    scorer: Scorer
+    draw_slide: Callable[[AnnData, dict[str, pd.DataFrame]], list[Block]]
+    """Pictures of a problem, from each method's estimate."""
+    results_folder: str
+
+    versions: Callable[[Any, int], list[Version]] = lambda params, n_genes: [Version()]
+    """The problems that one slide gives."""
+    uses_reference: bool = True
+    needs_cells: bool = False
+    """Whether its slides must be single cells with labels, not spots."""
+    simulation: Mapping[str, Any] = field(default_factory=dict)
+    """The scCube simulator's options that suit it. With none, it simulates with synthspot by default."""
+    region_column: Callable[[Any], str | None] = lambda params: None
+    """The column of regions that a real section must keep."""
+
+    check_slide: Callable[[Any, str, Pair, bool], list[str]] = lambda params, name, pair, is_scored: []
+    """Raises a real slide's mistakes, and returns its caveats."""
+    read_annotations: Callable[[Any, list[str], bool], Annotations] = lambda params, types, has_real: Annotations()
+    diagnose: Callable[[Pair], pd.DataFrame] | None = None
+    """What can be said of each spot of the user's own slide, without any method."""
+    findings: Findings = Findings()
+    analyses: tuple[Analysis, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.methods.task

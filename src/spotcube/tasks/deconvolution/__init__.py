@@ -1,0 +1,1 @@
+"""The share of each cell type in each spot."""

@@ -1,0 +1,73 @@
+"""Puts the findings into words and sheets: how far each cell type can be trusted, and where the estimates are."""
+
+import pandas as pd
+
+from spotcube.errors import listing
+from spotcube.figures.blocks import Block, Folded, Items, Section, Table, Text
+from spotcube.io import layout, slots
+from spotcube.io.results import read_proportions
+from spotcube.scoring.trust import CONFUSED, DETECTED, FEWEST_CELLS, UNTESTED, VERDICTS
+from spotcube.tasks.results import Results
+
+_SHARES = {"cells": "shares of cells", "rna": "shares of RNA (not of cells)", "score": "scores"}
+# Beyond this, a sheet is slow to write and of little use.
+_MOST_ROWS = 100_000
+
+
+def key_points(results: Results) -> list[str]:
+    points = _verdicts(results.table(layout.TRUST)) if results.has(layout.TRUST) else []
+    if results.advised_slides:
+        runs = results.main_rows(results.runs).set_index(["dataset", "method"])
+        share = _SHARES[runs.at[(results.advised_slides[0], results.best_method), "share"]]
+        points.append(
+            f"Its {share} are in {layout.recommended(results.advised_slides[0], 'tsv')} and .h5ad. "
+            "To see tissue that the reference lacks, look at the residual under Maps."
+        )
+    return points
+
+
+def _verdicts(table: pd.DataFrame) -> list[str]:
+    groups = {verdict: table.loc[table["verdict"] == verdict, "celltype"] for verdict in [*VERDICTS, UNTESTED]}
+    points = [f"{verdict.capitalize()}: {listing(labels, 10)}." for verdict, labels in groups.items() if len(labels)]
+    if merges := list(filter(None, table["merge_into"].unique())):
+        points.append(f"Often swapped, and better merged: {'; '.join(merges)}.")
+    return points
+
+
+def sheets(results: Results) -> dict[str, pd.DataFrame]:
+    found = {"trust": results.table(layout.TRUST)} if results.has(layout.TRUST) else {}
+    names = {name: layout.recommended(name, "tsv") for name in results.advised_slides}
+    shares = {name: read_proportions(results.folder / file) for name, file in names.items() if results.has(file)}
+    if 0 < sum(map(len, shares.values())) <= _MOST_ROWS:
+        found["recommended"] = pd.concat(shares, names=["dataset", slots.SPOT]).reset_index(allow_duplicates=True)
+    return found
+
+
+def trust_sections(results: Results) -> list[Section]:
+    if not results.has(layout.TRUST):
+        return []
+    table = results.table(layout.TRUST)
+    shown = table.drop(columns=["method", "merge_into"]).rename(columns=lambda name: name.replace("_", " "))
+    trusted, usable = list(VERDICTS.values())[:2]
+    meanings = [
+        f"verdict: from corr, the correlation with the truth over all spots; trust from {trusted}, care from {usable}.",
+        "error, bias: the mean absolute and the mean signed error, in the spots that hold the type.",
+        f"threshold: call the type present above this. At most {results.params['false_positive_rate']:.1%} of the "
+        "spots without it were so called. sensitivity: how many of the spots with it were.",
+        f"detection limit: the smallest true share at which {DETECTED:.0%} of spots are called. Empty if none is.",
+        f"confused with: the types that get {CONFUSED:.0%} or more of its cells.",
+    ]
+    if "distinct_cells" in table:
+        meanings.append(
+            "distinct cells: the real cells behind the type on simulated slides, however often each was used. "
+            f"With under {FEWEST_CELLS} the type is untested."
+        )
+    merges = list(filter(None, table["merge_into"].unique()))
+    advice = (
+        f"Proposed merges: {'; '.join(merges)}. To score with them, add: --remap_annot {layout.MERGES}"
+        if merges
+        else "No two types are swapped often enough to merge them."
+    )
+    intro = Text(f"For {table['method'].iloc[0]}, on the slides with truth. Errors and limits are shares of a spot.")
+    blocks: list[Block] = [intro, Table(shown), Text(advice), Folded("The columns", [Items(meanings)])]
+    return [Section("Trust per cell type", blocks)]

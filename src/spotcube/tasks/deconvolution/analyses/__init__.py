@@ -1,0 +1,1 @@
+"""The analyses of Spotless, which only deconvolution has."""

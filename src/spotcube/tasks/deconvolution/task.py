@@ -1,0 +1,33 @@
+"""The task of deconvolution."""
+
+from spotcube.scoring import deconvolution
+from spotcube.tasks.base import Findings, Task
+from spotcube.tasks.deconvolution import advice, figures, findings
+from spotcube.tasks.deconvolution.analyses import case_study, null, rare_types, stability
+from spotcube.tasks.deconvolution.annotations import read_annotations
+from spotcube.tasks.deconvolution.diagnosis import diagnose
+from spotcube.tasks.deconvolution.methods import METHODS
+from spotcube.tasks.deconvolution.params import DeconvolutionParams
+from spotcube.tasks.deconvolution.slide_checks import check_slide
+
+TASK = Task(
+    methods=METHODS,
+    params=DeconvolutionParams,
+    make_problem=None,
+    scorer=deconvolution,
+    draw_slide=figures.draw_slide,
+    results_folder="proportions",
+    check_slide=check_slide,
+    read_annotations=read_annotations,
+    diagnose=diagnose,
+    findings=Findings(
+        write=findings.write_findings,
+        files=findings.findings_files,
+        annotate=findings.annotate_slide,
+        points=advice.key_points,
+        sections=advice.trust_sections,
+        sheets=advice.sheets,
+        maps=figures.diagnostic_maps,
+    ),
+    analyses=(null.NULL, rare_types.RARE_TYPES, stability.STABILITY, case_study.ZONES, case_study.COMPOSITION),
+)

@@ -1,0 +1,21 @@
+"""The task of domains."""
+
+from spotcube.methods.domains import _contract
+from spotcube.methods.registry import MethodSet
+from spotcube.scoring import domains
+from spotcube.tasks.base import REGIONS, Task
+from spotcube.tasks.domains.figures import draw_slide
+from spotcube.tasks.domains.params import DomainsParams
+from spotcube.tasks.domains.problem import make_problem
+
+TASK = Task(
+    methods=MethodSet("domains", _contract, defaults=("drsc", "kmeans", "random")),
+    params=DomainsParams,
+    make_problem=make_problem,
+    scorer=domains,
+    draw_slide=draw_slide,
+    results_folder="domains",
+    uses_reference=False,
+    simulation=REGIONS,
+    region_column=lambda params: params.domains.annot,
+)

@@ -1,0 +1,1 @@
+"""Expression and composition on a finer grid than the spots."""

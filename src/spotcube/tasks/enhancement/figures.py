@@ -1,0 +1,25 @@
+"""Pictures of enhancement: the true subspots beside the predicted ones."""
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.figures.blocks import Block
+from spotcube.figures.map_places import places_of
+from spotcube.figures.map_values import TRUTH, Maps
+from spotcube.io import slots
+from spotcube.scoring.enhancement import part, truth
+
+_MOST_GENES = 40
+
+
+def draw_slide(slide: AnnData, estimates: dict[str, pd.DataFrame]) -> list[Block]:
+    tables = {TRUTH: truth(slide), **estimates}
+    places = places_of(slide, slide.uns[slots.SUBSPOTS].set_axis(tables[TRUTH].index))
+    genes = {source: part(table, slots.GENE_PREFIX) for source, table in tables.items()}
+    shares = {source: own for source, table in tables.items() if not (own := part(table, slots.TYPE_PREFIX)).empty}
+    markers = list(genes[TRUTH].var().nlargest(_MOST_GENES).index)
+    types = list(shares[TRUTH].mean().sort_values(ascending=False, kind="stable").index)
+    return [
+        Maps(places, genes, "gene", markers, "own", "The most variable markers. Grey subspots hold no cell."),
+        Maps(places, shares, "cell type", types, "share", "A type's share, by the methods that estimate it."),
+    ]

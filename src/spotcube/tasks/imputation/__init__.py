@@ -1,0 +1,1 @@
+"""The expression of genes that a slide did not measure."""

@@ -1,0 +1,1 @@
+"""Which cell types signal to which, and through which ligand and receptor."""

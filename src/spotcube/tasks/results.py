@@ -1,0 +1,145 @@
+"""A folder of results, read back. Findings, analyses and the report are made from this alone."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.errors import UserError
+from spotcube.io import layout
+from spotcube.io.datasets import read_dataset
+from spotcube.io.results import MISSING
+from spotcube.scoring.metric import Scorecard
+
+if TYPE_CHECKING:
+    from spotcube.tasks.base import Task
+
+_TEXT_COLUMNS = (
+    *("task", "dataset", "scenario", "reference", "method", "implementation", "share"),
+    *("status", "message", "version", "settings", "cannot_tell_from"),
+    *("celltype", "verdict", "confused_with", "merge_into"),
+    *("not_better", "rare_type", "first", "second"),
+)
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    if not (folder / layout.RUN).exists():
+        raise UserError(f"{folder} holds no results: it has no {layout.RUN}. Name the outdir of a finished run.")
+    run = json.loads((folder / layout.RUN).read_bytes())
+    if run["format_version"] > layout.FORMAT_VERSION:
+        raise UserError(f"{folder}: written by a newer spotcube. Upgrade spotcube to open it.")
+    return run
+
+
+class Results:
+    def __init__(self, folder: Path, task: "Task") -> None:
+        self.folder, self.task, self.run = folder, task, read_run(folder)
+
+    @cached_property
+    def card(self) -> Scorecard:
+        card = self.task.scorer.SCORECARD
+        return card.suited_to(self.metrics) if self.is_scored else card
+
+    @property
+    def is_scored(self) -> bool:
+        return self.has(layout.RANKING)
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        return self.json(layout.PARAMS)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return self.table(layout.RUNS)
+
+    @cached_property
+    def slides(self) -> pd.DataFrame:
+        """What the plan knew of each, by dataset. Each factor of its simulation is a column."""
+        return pd.DataFrame(self.run["slides"]).set_index("name")
+
+    def factor(self, name: str) -> pd.Series:
+        """By dataset, and NaN for a slide that lacks it."""
+        return self.slides.reindex(columns=[name])[name]
+
+    @property
+    def splits(self) -> pd.Series:
+        return self.factor("split")
+
+    @property
+    def described_methods(self) -> list[dict[str, Any]]:
+        return self.run[layout.METHODS_KEY]
+
+    @property
+    def gold_scenarios(self) -> set[str]:
+        """Those whose slides are fields of real tissue. They are scored by their mean, and others by their median."""
+        return {slide["scenario"] for slide in self.run["slides"] if slide.get("kind") == "gold"}
+
+    @property
+    def advised_slides(self) -> list[str]:
+        """The real slides that others were simulated to resemble."""
+        return list(dict.fromkeys(filter(None, (slide.get("resembles") for slide in self.run["slides"]))))
+
+    @cached_property
+    def best_method(self) -> str | None:
+        """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice."""
+        if not self.is_scored:
+            return None
+        failed = self.runs[(self.runs["status"] == "failed") & self.runs["dataset"].isin(self.advised_slides)]
+        usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
+        return next((name for name in self.real_methods if name in usable), None)
+
+    @property
+    def derived(self) -> list[str]:
+        return [each["name"] for each in self.described_methods if each.get("members")]
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """Of each slide with its main reference, as they are ranked."""
+        return self.main_rows(self.table(layout.METRICS))
+
+    def main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["reference"] == table["dataset"].map(self.slides["reference"])]
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        return self.table(layout.RANKING)
+
+    @property
+    def methods(self) -> list[str]:
+        """Best first, where there is a ranking."""
+        return list(self.ranking["method"]) if self.is_scored else [each["name"] for each in self.described_methods]
+
+    def slide(self, dataset: str) -> AnnData:
+        return read_dataset(self.folder / layout.dataset(dataset))
+
+    @property
+    def real_methods(self) -> list[str]:
+        controls = [each["name"] for each in self.described_methods if each["implementation"] == "control"]
+        return [name for name in self.methods if name not in controls]
+
+    def estimate(self, dataset: str, method: str, other_reference: str | None = None) -> pd.DataFrame | None:
+        """None if the method failed on this slide."""
+        path = self.folder / layout.result(self.run["results_folder"], dataset, method, other_reference)
+        return self.task.methods.contract.read_result(path) if path.exists() else None
+
+    def estimates(self, dataset: str, other_reference: str | None = None) -> dict[str, pd.DataFrame]:
+        """By method, for those that did not fail on this slide."""
+        found = {name: self.estimate(dataset, name, other_reference) for name in self.methods}
+        return {name: result for name, result in found.items() if result is not None}
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A name such as `007` or `NA` stays text."""
+        table = pd.read_csv(self.folder / name, sep="\t", dtype=str, na_filter=False)
+        numbers = [column for column in table if column not in _TEXT_COLUMNS]
+        return table.assign(
+            **{column: pd.to_numeric(table[column].mask(table[column] == MISSING)) for column in numbers}
+        )
+
+    def json(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_bytes())
