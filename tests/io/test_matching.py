@@ -52,7 +52,7 @@ def test_ids_outrank_symbols_that_changed_hands():
 
 def test_two_genes_that_excel_gave_one_date_are_not_summed(save):
     slide = read_slide(save("gene,p\n1-Mar,1\nActb,2\n1-Mar,4\n", "m.csv"))
-    assert slide.X.toarray().tolist() == [[1, 2, 4]] and "made dates of" in notes(slide)[-1]
+    assert slide.X.toarray().tolist() == [[1, 2, 4]] and "made dates of" in notes(slide)[-2]
 
 
 @pytest.mark.parametrize("text", [f"id,symbol\n{E1},a\n{E2},a\n{E3},b\n", f"a\t{E1}.4\na\t{E2}\nb\t{E3}\nc\t\n"])

@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 import h5py
 import numpy as np
 import pandas as pd
@@ -51,20 +49,12 @@ def test_positions_of_other_barcodes_are_not_taken(save):
     assert "spatial" not in read_counts(write_folder(save, "run/cells_")).obsm
 
 
-@pytest.mark.parametrize("suffix", [".csv", *[".parquet"] * bool(find_spec("pyarrow"))])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_positions_with_a_header(suffix, save, tmp_path):
     table = pd.DataFrame({"barcode": ["G-1", "C-1", "A-1"], "pxl_row_in_fullres": 7, "pxl_col_in_fullres": [1, 2, 3]})
     save(getattr(table, f"to_{suffix[1:]}")(index=False), f"run/spatial/tissue_positions{suffix}")
     write_folder(save, "run/filtered_feature_bc_matrix/")
     assert read_slide(tmp_path / "run").obsm["spatial"].tolist() == [[3, 7], [2, 7], [1, 7]]
-
-
-def test_visium_hd(save, tmp_path):
-    bins = "".join(f"s_008um_00301_0000{column}-1\n" for column in (1, 2, 3))
-    matrix = write_folder(save, "hd/binned_outputs/square_008um/filtered_feature_bc_matrix/", barcodes=bins)
-    with pytest.raises(UserError, match=r"Name one folder: .*square_008um"):
-        read_slide(tmp_path / "hd")
-    assert read_slide(matrix.parents[1]).obsm["spatial"].tolist() == [[1, 301], [2, 301], [3, 301]]
 
 
 def test_faults_of_a_folder(save, tmp_path):

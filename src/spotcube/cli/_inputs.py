@@ -19,10 +19,13 @@ def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--round_counts", action="store_true", help="round the fractions that decontamination leaves")
     parser.add_argument("--keep_outside_tissue", action="store_true", help="keep the spots whose in_tissue is 0")
+    parser.add_argument(
+        "--bin_size", type=int, help="in µm for Visium HD (default: 16), or Stereo-seq's bin (default: 50)"
+    )
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("round_counts", "keep_outside_tissue")}
+    return {name: getattr(arguments, name) for name in ("round_counts", "keep_outside_tissue", "bin_size")}
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:

@@ -9,7 +9,12 @@ from spotcube.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="IN", help=".h5ad, .rds, 10x .h5, a 10x folder, CSV or TSV")
+    parser.add_argument(
+        "input",
+        type=Path,
+        metavar="IN",
+        help="a platform's folder, or a file such as .h5ad, .rds, .h5, CSV or an archive",
+    )
     parser.add_argument("output", type=Path, metavar="OUT.h5ad")
     parser.add_argument("--annot", metavar="COL", help="the column of cell type labels")
     parser.add_argument("--metadata", type=Path, metavar="TABLE", help="labels or coordinates, by cell or spot id")

@@ -22,6 +22,7 @@ dependencies:
   - pyarrow=25.0.0
   - rdata=1.1.0
   - scikit-learn=1.9.1
+  - shapely=2.1.2
   - xlsxwriter=3.2.9
   - pip
   - pip:

@@ -90,6 +90,7 @@ def places_of(slide: AnnData, parts: pd.DataFrame | None = None, microns_per_uni
 
     A slide without coordinates fills a square in the order of its spots. A spot without them is left out.
     """
+    microns_per_unit = microns_per_unit or slide.uns.get(slots.SPOTCUBE, {}).get(slots.MICRONS_PER_UNIT)
     slide = _placed(slide)
     ids, points = slide.obs_names, np.asarray(slide.obsm[slots.SPATIAL], float)[:, slice_axes(slide)[:2]]
     sections, tiles = _sections(slide), []

@@ -1,5 +1,6 @@
 """From what a reader found to our form: one matrix of counts, unique ids, and checked coordinates and truth."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,7 +19,8 @@ from spotcube.io.contents import Contents, InputError, Request
 from spotcube.io.counts import Choice
 from spotcube.io.datasets import label_shares
 from spotcube.io.files import reading
-from spotcube.io.gene_names import DATE, merge_genes
+from spotcube.io.formats.orientation import is_transposed
+from spotcube.io.gene_names import CONTROL, DATE, merge_genes
 from spotcube.io.labels import doubts_about_labels
 from spotcube.io.matrices import keep_rows, row_totals
 from spotcube.io.metadata import join_metadata
@@ -27,6 +29,7 @@ from spotcube.io.shares import checked_truth
 from spotcube.io.whole import carry_over, take
 
 _FOUND = "Found the counts in"
+_NO_COORDINATES = "Found no coordinates at all"
 _PARAMS = {slots.CELL_TYPE: "annot", slots.SAMPLE: "sampleID", slots.REGION: "region_var"}
 _COLUMN = "spotcube column"  # where a gene stood in the matrix
 _IN_TISSUE = re.compile(r"(?i)in[ _.]?tissue")
@@ -45,6 +48,9 @@ def add_metadata(contents: Contents, table: pd.DataFrame, path: Path) -> None:
     )
     with reading(path):
         if (found := coordinates.from_columns(joined)) is not None:
+            before = contents.obsm.get(slots.SPATIAL, ())
+            if np.shape(before) != found.shape or not np.allclose(found, before, equal_nan=True):
+                contents.microns_per_unit = None  # of other coordinates
             contents.obsm[slots.SPATIAL] = found
 
 
@@ -85,10 +91,16 @@ def assemble(contents: Contents, choice: Choice, request: Request, as_reference:
     truth = None if as_reference else truth_of(contents)
     if truth is not None:
         _store_truth(contents, truth)
+    if is_transposed(text_index(contents.obs.index[:: 1 + len(contents.obs) // 2000]), text_index(var.index)):
+        raise InputError(
+            f"is transposed: its rows ({listing(contents.obs.index, 3)}) are genes, and its columns"
+            f" ({listing(var.index, 3)}) cells. In Python, save it the other way round: adata.T.write_h5ad(path)."
+        )
     matrix, rows = _in_order_of_cells(contents, matrix, cells)
     matrix, var = _only_genes(
         contents, matrix, var.set_axis(text_index(var.index)).assign(**{_COLUMN: range(len(var))})
     )
+    matrix, var = _without_controls(contents, matrix, var)
     matrix, var, merged = merge_genes(matrix, var, by_symbol=as_reference)
     contents.notes += merged
     columns, var = var[_COLUMN].to_numpy(), var.drop(columns=_COLUMN)
@@ -107,9 +119,14 @@ def assemble(contents: Contents, choice: Choice, request: Request, as_reference:
     obsm.pop(slots.SPATIAL, None)
     if (positions := _positions(contents, rows, obs)) is not None:
         obsm[slots.SPATIAL] = positions
+    elif not as_reference:
+        places = [contents.looked_for, "obsm['spatial']", "columns such as x and y", "ids such as 10x13"]
+        contents.notes.append(
+            f"{_NO_COORDINATES}, having looked for {'; '.join(filter(None, places))}. A metadata table can give them."
+        )
     uns = {name: value for name, value in contents.uns.items() if name == slots.SPOTCUBE or not as_reference}
     data = AnnData(matrix, obs=obs, var=writable(var)[0], obsm=obsm, uns=uns)
-    _record(data, choice, contents.notes)
+    _record(data, choice, contents, request)
     label_shares(data)
     if request.whole and contents.original is not None:
         carry_over(contents.original, data, rows, columns, choice.matrix.name)
@@ -160,6 +177,19 @@ def _only_genes(
                 )
                 return matrix[:, is_gene], var.loc[is_gene]
     return matrix, var
+
+
+def _without_controls(
+    contents: Contents, matrix: sparse.csr_matrix, var: pd.DataFrame
+) -> tuple[sparse.csr_matrix, pd.DataFrame]:
+    is_gene = np.array([not CONTROL.fullmatch(name) for name in var.index])
+    if is_gene.all():
+        return matrix, var
+    if not is_gene.any():
+        raise InputError(f"holds no counts of genes, only controls such as {var.index[0]}.")
+    controls = var.index[~is_gene]
+    contents.notes.append(f"Dropped {count_of(len(controls), 'control probe')}: {listing(controls, 3)}.")
+    return matrix[:, is_gene], var.loc[is_gene]
 
 
 def _wanted_spots(contents: Contents, rows: np.ndarray, keep_outside: bool) -> np.ndarray:
@@ -235,8 +265,13 @@ def _positions(contents: Contents, rows: np.ndarray, obs: pd.DataFrame) -> np.nd
     return found
 
 
-def _record(data: AnnData, choice: Choice, found: list[str]) -> None:
+def _record(data: AnnData, choice: Choice, contents: Contents, request: Request) -> None:
     record = {name: value for name, value in data.uns.get(slots.SPOTCUBE, {}).items() if name != "carried"}
+    record["notes"] = json.dumps([note for note in notes(data) if not note.startswith(_NO_COORDINATES)])
+    if contents.microns_per_unit and slots.SPATIAL in data.obsm:
+        record[slots.MICRONS_PER_UNIT] = contents.microns_per_unit
+    if contents.image_file and request.whole:
+        record["image_file"] = str(contents.image_file.absolute())
     data.uns[slots.SPOTCUBE] = {**record, "values": "log" if choice.is_log else "counts"}
     reasons = f" ({'; '.join(choice.passed_over)})" if choice.passed_over else ""
     if choice.is_log:
@@ -246,5 +281,5 @@ def _record(data: AnnData, choice: Choice, found: list[str]) -> None:
         add_note(data, f"{_FOUND} {choice.matrix.place}{reasons}.")
     if choice.is_rounded:
         add_note(data, "Rounded the counts to whole numbers.")
-    for note in found:
+    for note in contents.notes:
         add_note(data, note)

@@ -1,8 +1,10 @@
 """What the reader of a format hands over, before anything is chosen or checked."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import IntEnum
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -12,6 +14,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.errors import UserError
+
+MAX_BIN_SIZE = 10_000
 
 
 class InputError(UserError):
@@ -31,6 +35,8 @@ class ReadingOptions(TypedDict, total=False):
     """Round the fractions that decontamination leaves."""
     keep_outside_tissue: bool
     """Keep the spots whose `in_tissue` is 0."""
+    bin_size: int | None
+    """The width of bins: in micrometres for Visium HD, and in steps of 0.5 µm for Stereo-seq."""
     whole: bool
     """Also keep what methods do not need: images, layers, embeddings, graphs and the rest of `uns`."""
 
@@ -44,9 +50,18 @@ class Request:
     counts_layer: str | None = None
     round_counts: bool = False
     keep_outside_tissue: bool = False
+    bin_size: int | None = None
     whole: bool = False
     columns: Sequence[str] = field(default=(), init=False)  # of labels and the like, as the user named them
     table: pd.DataFrame | None = field(default=None, init=False)  # this input's rows of the metadata
+    held: ExitStack = field(default_factory=ExitStack, init=False)  # open files and scratch folders
+    archives: int = field(default=0, init=False)  # that have been unpacked
+
+    def __post_init__(self) -> None:
+        if self.bin_size is not None and not (
+            isinstance(self.bin_size, Integral) and 1 <= self.bin_size <= MAX_BIN_SIZE
+        ):
+            raise UserError(f"bin_size: must be a whole number from 1 to {MAX_BIN_SIZE:,}; got {self.bin_size!r}.")
 
 
 class Claim(IntEnum):
@@ -81,6 +96,10 @@ class Contents:
     uns: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     original: AnnData | None = None  # the whole object, if the contents are a part of one
+    looked_for: str = ""  # the platform's own file of coordinates
+    microns_per_unit: float | None = None
+    image_file: Path | None = None  # an image that is too large to load
+    is_binned: bool = False  # so that bin_size applies
 
 
 def only_matrix(place: str, expression: Expression) -> list[Matrix]:

@@ -15,6 +15,7 @@ from spotcube.io.text_tables import to_number
 _PAIRS = (
     ("pxl_col_in_fullres", "pxl_row_in_fullres"),
     ("imagecol", "imagerow"),
+    ("centerx_global_px", "centery_global_px"),
     ("x", "y"),
     ("xcoord", "ycoord"),
     ("x_coord", "y_coord"),
@@ -22,13 +23,14 @@ _PAIRS = (
     ("x_centroid", "y_centroid"),
     ("center_x", "center_y"),
     ("spatial_x", "spatial_y"),
+    ("spatial_1", "spatial_2"),
+    ("x_slide_mm", "y_slide_mm"),
     ("pixel_x", "pixel_y"),
     ("spot_x", "spot_y"),
     ("point_x", "point_y"),
 )
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _ST_ID = re.compile(r"X?(?P<x>\d+(?:\.\d+)?)x(?P<y>\d+(?:\.\d+)?)")
-_VISIUM_HD_ID = re.compile(r"s_\d+um_(?P<y>\d+)_(?P<x>\d+)(?:[-.]\d+)?")
 
 
 def coordinate_columns(names: Iterable[object]) -> list[str]:
@@ -58,11 +60,10 @@ def _numbers(column: pd.Series) -> np.ndarray:
 
 
 def from_ids(ids: pd.Index) -> np.ndarray | None:
-    """Places on the array, from ids such as `10x13` or `s_008um_00301_00321-1`."""
-    for pattern in (_ST_ID, _VISIUM_HD_ID):
-        if len(ids) and all(map(pattern.fullmatch, ids)):
-            return np.array([found.group("x", "y") for found in map(pattern.fullmatch, ids) if found], dtype=float)
-    return None
+    """Places on the array, from ids such as `10x13`."""
+    if not len(ids) or not all(map(_ST_ID.fullmatch, ids)):
+        return None
+    return np.array([found.group("x", "y") for found in map(_ST_ID.fullmatch, ids) if found], dtype=float)
 
 
 def placed(data: AnnData) -> AnnData:

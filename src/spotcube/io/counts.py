@@ -137,7 +137,7 @@ def _best_of(
             return Choice(matrix, loaded._replace(values=loaded.values.astype(np.float32, copy=False)), True, [])
     if derived:
         seen.append(f"{listing(derived)}: not the raw counts of genes, and read only if counts_layer asks for it")
-    advice = "Save those in the file: normalised values cannot be turned back into them."
+    advice = "Save those in the file: nothing else can be turned back into them."
     if any(not _is_normalised(matrix.load().values) for matrix in fractional):
         advice = (
             "Save those in the file. If these are counts after decontamination, and not normalised, set round_counts."

@@ -18,6 +18,11 @@ GENE_SYMBOLS = "gene_symbols"
 ENSEMBL = re.compile(r"(?i)ENS[A-Z]*G\d{6,}")
 # What Excel makes of MARCH3 or SEPT7.
 DATE = re.compile(r"(?i)\d\d?[-. ](?:Mar|Sep|Oct|Dec|Nov|Feb|Apr)|(?:Mar|Sep|Oct|Dec)-\d\d|\d+([-/])\d+\1\d+")
+# The probes and codewords that imaging platforms add to measure their background.
+CONTROL = re.compile(
+    r"(?i)(?:Blank|NegPrb|Negative|SystemControl|FalseCode)[-_. ]?\d+"
+    r"|(?:NegControl(?:Probe|Codeword)|(?:Unassigned|Deprecated)Codeword|Intergenic[-_.]Region)[-_.].+"
+)
 
 _ID_COLUMN = re.compile(r"(?i)(?:gene|feature|ensembl|entrez)?(?:[ _.]?gene)?[ _.]?ids?|ensembl|entrez|accession")
 _SYMBOL_COLUMN = re.compile(

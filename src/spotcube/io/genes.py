@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -18,32 +19,52 @@ from spotcube.io.gene_names import DATE, ENSEMBL, id_columns, plain_names, symbo
 from spotcube.io.labels import r_name
 from spotcube.io.matrices import chunks, sum_columns
 from spotcube.io.notes import add_note, count_of
-from spotcube.io.text_tables import MISSING, open_table
+from spotcube.io.text_tables import MISSING, open_table, to_number
 
 # Fewer than this is chance, unless it is half of a small panel.
 _FEWEST_GENES = 20
 _LEAST_SHARE = 0.01
+# Cell Ranger puts it before each gene when a reference has two genomes, and Seurat turns its `_` into `-`.
+_GENOME = re.compile(
+    r"(?i)((?:GRC[a-z]|hg|mm|rn|Rnor_|mRatBN|Mmul_|Sscrofa|danRer|dm)[\d.]+(?:[-_]20\d\d[-_]A)?|human|mouse)[-_]+(.+)"
+)
 
 Keys = list[list[str]]  # for each gene, what it may be recognised by
 
 
 def read_gene_map(path: Path) -> dict[str, str]:
-    """Two columns of names for the same genes, in either order. A header is a pair that matches no gene."""
+    """Columns of names for the same genes, in any order. A header is a pair that matches no gene."""
     with open_table(Path(path)) as table:
-        columns = [index for index, name in enumerate(table.header) if name or index]
-        if len(table.header) == 2:
-            columns = [0, 1]
-        if len(columns) != 2:
-            raise InputError(f"has {count_of(len(columns), 'column')}. A gene map has two: a gene's name on each side.")
+        rows = [[cell.strip() for cell in cells] for cells in [table.header, *(row.cells for row in table.rows)]]
+        columns = list(zip(*rows, strict=True))
+        if len(columns) > 2:
+            columns = [column for column in columns if _holds_names(column)]
+        if len(columns) < 2:
+            raise InputError(
+                f"has {count_of(len(columns), 'column')} of names. A gene map has a gene's name on each side."
+            )
         pairs = defaultdict(set)
-        for cells in [table.header, *(row.cells for row in table.rows)]:
-            old, new = (cells[column].strip() for column in columns)
-            if old not in MISSING and new not in MISSING:
-                pairs[old].add(new)
+        for olds, news in combinations(columns, 2):
+            for old, new in zip(olds, news, strict=True):
+                if old not in MISSING and new not in MISSING:
+                    pairs[old].add(new)
         if not pairs:
             raise InputError("holds no pair of gene names.")
     # A symbol with several ids keeps them all.
     return {old: ";".join(sorted(new)) for old, new in pairs.items()}
+
+
+def _holds_names(column: tuple[str, ...]) -> bool:
+    """Unlike a column of row numbers, scores, descriptions or kinds."""
+    header, values = column[0], [value for value in column[1:] if value not in MISSING] or column[:1]
+    are_numbers = 2 * sum(to_number(value) is not None for value in values) > len(values)
+    if are_numbers and not re.search(r"(?i)entrez|ncbi|gene.?id", header):
+        return False
+    return (
+        2 * sum(" " in value for value in values) < len(values)
+        and (len(set(values)) > 1 or header != values[0])
+        and 10 * len(set(values)) > len(values)
+    )
 
 
 def gene_spellings(names: Iterable[str], genes: Iterable[str]) -> dict[str, str]:
@@ -65,7 +86,7 @@ def gene_spellings(names: Iterable[str], genes: Iterable[str]) -> dict[str, str]
 
 def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> AnnData:
     """A copy of the slide that starts with the shared genes, in the reference's names and order."""
-    targets, tally = _pair_genes(reference.var, slide.var, gene_map)
+    targets, tally = _pair_genes(_own_genome(reference.var, slide.var), _own_genome(slide.var, reference.var), gene_map)
     is_shared = targets >= 0
     shared, first = np.unique(targets[is_shared], return_index=True)
     others = np.flatnonzero(~is_shared)
@@ -119,6 +140,25 @@ def _check_overlap(reference: AnnData, slide: AnnData, shared: int, tally: Mappi
         f" The reference has {listing(reference.var_names, 3)}; the slide has {listing(slide.var_names, 3)}."
         " Check that they are of one species, or pair the names in a two-column gene_map file."
     )
+
+
+def _own_genome(var: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """With `GRCh38_ACTB` as `ACTB`, if the other side has no such prefixes. Only the genome that fits it loses its."""
+    genomes: dict[str, dict[str, str]] = defaultdict(dict)
+    for found in filter(None, map(_GENOME.fullmatch, var.index)):
+        genomes[found[1]][found[0]] = found[2]
+    if (
+        2 * sum(map(len, genomes.values())) <= len(var)
+        or var.index.intersection(other.index).str.fullmatch(_GENOME).any()
+    ):
+        return var
+    names = {name for aliases in _aliases(other) for name in aliases}
+    loose = set(map(_loose, names))
+
+    def fit(plain: dict[str, str]) -> tuple[int, int]:
+        return sum(name in names for name in plain.values()), sum(_loose(name) in loose for name in plain.values())
+
+    return var.rename(index=max(genomes.values(), key=fit))
 
 
 def _pair_genes(

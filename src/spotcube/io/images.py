@@ -1,13 +1,16 @@
 """A slide's image and scale, laid out in uns['spatial'] as scanpy and squidpy expect."""
 
+import fileinput
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
 from spotcube.io import slots
+from spotcube.io.files import parsing, reading
 
 _BLANK_PIXELS = 50
 
@@ -20,6 +23,13 @@ def library(images: Mapping[str, np.ndarray], scales: Mapping[str, Any]) -> dict
 def is_blank(entry: Mapping[str, Any]) -> bool:
     """Whether a section's image is only the stand-in that a simulated slide has."""
     return any(np.min(image) == 255 for image in entry.get("images", {}).values())
+
+
+def read_image(path: Path) -> np.ndarray:
+    from PIL import Image
+
+    with reading(path), parsing("an image"), fileinput.hook_compressed(path, "rb") as file:
+        return np.array(Image.open(file).convert("RGB"))
 
 
 def add_blank_image(slide: AnnData, spot_diameter: float) -> None:

@@ -16,6 +16,7 @@ from spotcube.io.counts import choose_counts
 from spotcube.io.datasets import cell_types, depth
 from spotcube.io.files import reading
 from spotcube.io.formats import dispatch
+from spotcube.io.formats.reader import split_name, suffix_of
 from spotcube.io.metadata import read_metadata, rows_of_slide
 from spotcube.io.shares import checked_truth, read_shares
 from spotcube.io.text_tables import TABLE_SUFFIXES
@@ -85,7 +86,7 @@ def read_truth(path: Input) -> pd.DataFrame:
     """
     if not isinstance(path, AnnData):
         path = Path(path)
-        if not path.is_dir() and dispatch.split_name(path)[1] in ("", *TABLE_SUFFIXES):
+        if not path.is_dir() and suffix_of(path) in ("", *TABLE_SUFFIXES):
             with reading(path):
                 return checked_truth(read_shares(path))[0]
     with dispatch.open_contents(path, request := Request()) as contents:
@@ -111,8 +112,8 @@ def dataset_name(path: Path | str) -> str:
     """A file's name without its format's suffixes, or a folder's name."""
     path = Path(path)
     if path.is_dir():
-        return path.name if path.name not in ("", "..") else path.resolve().name
-    return dispatch.split_name(path)[0]
+        return path.name.removesuffix(".zarr") if path.name not in ("", "..") else path.resolve().name
+    return split_name(path)[0]
 
 
 def _read(

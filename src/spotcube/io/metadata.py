@@ -1,36 +1,117 @@
 """A table of labels or coordinates, joined to cells by id."""
 
+import fileinput
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from spotcube.errors import listing
-from spotcube.io.columns import as_text
-from spotcube.io.contents import InputError
-from spotcube.io.files import reading
+from spotcube.io import coordinates, slots
+from spotcube.io.columns import as_text, text_index
+from spotcube.io.contents import Contents, InputError
+from spotcube.io.files import check_file, parsing, reading
 from spotcube.io.labels import r_name
-from spotcube.io.text_tables import open_table
+from spotcube.io.text_tables import open_table, to_number
 
 ID_NAME = re.compile(r"(?i)(?:cell|spot|barcode|bead|obs|row)s?[ _.]?(?:id|name|no|barcode)?s?|id|name|_?index")
+_POSITIONS = ("barcode", "in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres")
 _SLIDE_COLUMN = re.compile(r"(?i)(?:slide|sample|section|library|dataset|file)[ _.]?(?:id|name)?|orig\.ident|batch")
 
 # R turns `AAAC-1` into `AAAC.1` in a header, and some tools drop the `-1`.
 _ID_FORMS: tuple[Callable[[str], str], ...] = (str, r_name, lambda name: re.sub(r"[-.]1$", "", name))
 
 
-def read_metadata(path: Path, headerless: Sequence[str] = ()) -> pd.DataFrame:
-    """All as text. `headerless` names the columns of a format that may have no header."""
+def read_metadata(path: Path) -> pd.DataFrame:
+    """From text, where all is text, or from Parquet or R, where numbers stay numbers."""
+    name = path.name.lower().removesuffix(".gz")
+    table = (
+        _read_parquet(path)
+        if name.endswith(".parquet")
+        else _read_r(path)
+        if name.endswith((".rds", ".rdata", ".rda"))
+        else _read_text(path)
+    )
+    if field_columns(table.columns):
+        table.insert(len(table.columns), "", cell_in_field(table), allow_duplicates=True)  # nameless, so only an id
+    return table
+
+
+def field_columns(names: Iterable[str]) -> list[str]:
+    """CosMx's columns of the field of view and of a cell's number in it, or none."""
+    by_case = {name.lower(): name for name in sorted(names, reverse=True)}  # `cell_ID` wins over `cell_id`
+    return [by_case["fov"], by_case["cell_id"]] if {"fov", "cell_id"} <= set(by_case) else []
+
+
+def cell_in_field(table: pd.DataFrame) -> list[str]:
+    """Ids as Seurat makes them of those columns."""
+    fields, numbers = (
+        text_index(table.loc[:, ~table.columns.duplicated()][name]) for name in field_columns(table.columns)
+    )
+    return [f"{number}_{field}" for field, number in zip(fields, numbers, strict=True)]
+
+
+def add_own_table(contents: Contents, path: Path) -> bool:
+    """Join a platform's table about its cells or spots, with their coordinates. False if it is about others."""
+    table, ids = read_metadata(path), contents.obs.index
+    if (find_id_column(table, ids)[1] < 0).all():
+        contents.notes.append(f"Left out {path.name}, which is about other cells or spots.")
+        return False
+    table = join_metadata(table, ids, path)[0]
+    with reading(path):
+        if (found := coordinates.from_columns(table)) is not None:
+            contents.obsm[slots.SPATIAL] = found
+    for name, column in table.drop(columns=coordinates.coordinate_columns(table.columns)).items():
+        with suppress(ValueError):  # a machine's numbers, which need not read back as they were written
+            column = (
+                pd.to_numeric(column) if column.nunique() > len(column) / 2 and "id" not in name.lower() else column
+            )
+        contents.obs[name] = column
+    return found is not None
+
+
+def _read_text(path: Path) -> pd.DataFrame:
     with open_table(path) as table:
-        rows = [[cell.strip() for cell in row.cells] for row in table.rows]
-    header = table.header
-    if len(headerless) == len(header) and header[0] != headerless[0]:
-        header, rows = list(headerless), [header, *rows]
+        header, rows = table.header, [[cell.strip() for cell in row.cells] for row in table.rows]
+    if len(header) == len(_POSITIONS) and header[1] in ("0", "1") and None not in map(to_number, header[2:]):
+        header, rows = list(_POSITIONS), [header, *rows]  # Space Ranger 1 writes no header
+    elif rows and rows[0][0] == "TYPE":
+        rows = rows[1:]  # the Single Cell Portal's second header row
+    elif rows and coordinates.coordinate_columns(rows[0]):
+        header, rows = [below or above for above, below in zip(header, rows[0], strict=True)], rows[1:]
     frame = pd.DataFrame(rows, columns=header, dtype=object)
     frame.attrs["titles"] = table.titles
     return frame
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    with reading(path), parsing("a Parquet file"):
+        check_file(path)
+        with fileinput.hook_compressed(path, "rb") as file:
+            return _with_text(pd.read_parquet(BytesIO(file.read())))
+
+
+def _read_r(path: Path) -> pd.DataFrame:
+    from spotcube.io.formats.r_files import read_r_table  # rdata is slow to import
+
+    with reading(path):
+        check_file(path)
+        return _with_text(read_r_table(path))
+
+
+def _with_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With the names of the rows as a column, and text for whatever is no number."""
+    if not isinstance(table.index, pd.RangeIndex):
+        table = table.rename_axis([name or "" for name in table.index.names]).reset_index(allow_duplicates=True)
+    columns = [
+        column if pd.api.types.is_numeric_dtype(column) else pd.Series(text_index(column), column.index)
+        for _, column in table.items()
+    ]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis([str(name) for name in table.columns], axis=1)
 
 
 def rows_of_slide(table: pd.DataFrame, slide: str, slides: Sequence[str]) -> pd.DataFrame:
@@ -38,6 +119,7 @@ def rows_of_slide(table: pd.DataFrame, slide: str, slides: Sequence[str]) -> pd.
     slides = list(dict.fromkeys([slide, *slides]))
     lacking = ""
     for name, column in table.items():
+        column = pd.Series(text_index(column), column.index) if column.dtype != object else column
         values = set(column)
         is_named_so = bool(_SLIDE_COLUMN.fullmatch(str(name)))
         own = {each: _value_for(each, values, is_named_so) for each in slides}
@@ -71,6 +153,8 @@ def _repeats_across(ids: pd.Series, slides: pd.Series) -> bool:
 
 def match_ids(ids: pd.Index, keys: Sequence[str], exactly: bool = False) -> np.ndarray:
     """Each id's first position among `keys`, or -1, in whichever spelling matches the most."""
+    if (known := pd.Index(keys, dtype=object)).is_unique and ((best := known.get_indexer(ids)) >= 0).all():
+        return best
     best = np.full(len(ids), -1)
     for form in _ID_FORMS[: 1 if exactly else None]:
         position = {form(key): index for index, key in reversed(list(enumerate(keys)))}
@@ -90,9 +174,9 @@ def find_id_column(table: pd.DataFrame, ids: pd.Index) -> tuple[int, np.ndarray]
     names = list(table.columns)
     for column in sorted(range(len(names)), key=lambda index: not ID_NAME.fullmatch(names[index])):
         keys = table.iloc[:, column]
-        if 2 * keys.nunique() >= len(keys):
+        if 2 * keys.nunique() >= len(keys) and (keys.dtype.kind != "f" or not (keys % 1).any()):
             is_likely = column < 2 or ID_NAME.fullmatch(names[column])
-            rows = match_ids(ids, keys.tolist(), exactly=not is_likely)
+            rows = match_ids(ids, text_index(keys).tolist(), exactly=not is_likely)
             if (rows >= 0).sum() > (best[1] >= 0).sum():
                 best = column, rows
             if (rows >= 0).all():
@@ -113,7 +197,7 @@ def join_metadata(table: pd.DataFrame, ids: pd.Index, path: Path) -> tuple[pd.Da
         if not ids.is_unique:
             repeated = listing(ids[ids.duplicated()].unique(), 3)
             raise InputError(f"cannot be joined by id, because the matrix repeats {repeated}. Make its ids unique.")
-        keys = table.drop_duplicates().iloc[:, column]
+        keys = (table if table.iloc[:, column].is_unique else table.drop_duplicates()).iloc[:, column]
         if len(repeated_keys := keys[keys.duplicated() & keys.isin(table.iloc[rows[rows >= 0], column])]):
             raise InputError(f"has differing rows for {listing(repeated_keys.unique(), 3)}. Keep one row per id.")
         others = table.iloc[:, [index for index, name in enumerate(table.columns) if name and index != column]]
@@ -128,7 +212,7 @@ def _with_header(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     if (match_ids(ids, [first]) < 0).all() or (table.iloc[:, 0] == first).any():
         return table
     # R writes one column with its row names under a header of one word, which looks like a title.
-    if table.shape[1] == 2 and table.attrs["titles"]:
+    if table.shape[1] == 2 and table.attrs.get("titles"):
         return pd.DataFrame([list(table.columns), *table.to_numpy().tolist()], columns=["", table.attrs["titles"][-1]])
     raise InputError(f"has no header: its first row is about '{first}'. Add a row that names the columns.")
 
@@ -139,6 +223,8 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed(column: pd.Series) -> pd.Series:
+    if column.dtype != object:
+        return column
     texts = [text for text in column.unique() if text not in ("", "NA")]
     try:
         numbers = {text: float(text) for text in texts}

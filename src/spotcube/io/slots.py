@@ -4,6 +4,7 @@
 CELL_TYPE = "celltype"
 SAMPLE = "sample"
 REGION = "region"
+SECTION = "section"
 LATTICE = ("array_row", "array_col")
 
 # obsm. The truth arrays have a column per entry of uns[CELL_TYPE_NAMES], because labels never become HDF5 keys.
@@ -25,6 +26,8 @@ DISTINCT_CELLS = "distinct_cells"
 # The shares that synthspot drew each region from, as regions by CELL_TYPE_NAMES
 REGION_PRIORS = "region_priors"
 SPOTCUBE = "spotcube"
+# In uns[SPOTCUBE], where the platform's files tell it: the scale of obsm[SPATIAL]
+MICRONS_PER_UNIT = "microns_per_unit"
 # By section, its images and their scales, as scanpy and squidpy lay them out
 IMAGES = "spatial"
 # The genes that imputation and enhancement are to predict

@@ -21,6 +21,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NULL"})
 SAMPLE_LINES = 40
 TOTAL = re.compile(r"(?i)(?:grand )?totals?|sum")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 _DELIMITERS = "\t;,| "  # on a tie the first wins, since the later ones also occur within values
 _RUN = 8
@@ -38,6 +39,8 @@ class Table:
     header: list[str]  # as wide as the rows: R leaves out the name of the first column, and here it is ""
     rows: Iterator[Row]
     titles: list[str]  # the lines that were skipped above the header
+    header_line: int
+    delimiter: str
 
     def numbers(self, row: Row, columns: Iterable[int]) -> np.ndarray:
         """The row's values in `columns`, with NaN for a missing one."""
@@ -86,6 +89,11 @@ def open_table(path: Path) -> Iterator[Table]:
             raise InputError(f"is not a CSV or TSV table ({error}). Look for a quote that is not closed.") from None
 
 
+def header_of(path: Path) -> list[str]:
+    with open_table(path) as table:
+        return table.header
+
+
 def _find_table(file: Iterator[str]) -> Table:
     head: list[str] = []
     while len(head) < 1000 and sum(map(_has_text, head)) < SAMPLE_LINES and (more := list(islice(file, 10))):
@@ -105,7 +113,7 @@ def _find_table(file: Iterator[str]) -> Table:
     if len(header) == _usual_width([row.cells for row in sample[start:]]) - 1:
         header = ["", *header]
     titles = [" ".join(row.cells).strip() for row in sample[:start]]
-    return Table(header[:width], _aligned(rows, width), titles)
+    return Table(header[:width], _aligned(rows, width), titles, skipped + 1, delimiter)
 
 
 def _has_text(line: str) -> bool:
@@ -127,7 +135,7 @@ def _rows(lines: Iterable[str], delimiter: str, skipped: int = 0, strict: bool =
 
 
 def _usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(map(len, rows))
+    widths = Counter(len(cells) for cells in rows if not (len(cells) == 1 and cells[0].startswith("#"))) or Counter([1])
     return max(widths, key=lambda width: (widths[width], width))
 
 

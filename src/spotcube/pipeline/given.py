@@ -53,6 +53,7 @@ def slide_reading(params: GivenParams) -> dict[str, Any]:
         "counts_layer": params.sp_counts_layer,
         "round_counts": params.round_counts,
         "keep_outside_tissue": params.keep_outside_tissue,
+        "bin_size": params.bin_size,
     }
 
 

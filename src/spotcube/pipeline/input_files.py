@@ -24,6 +24,7 @@ class InputFile(BaseModel):
     counts_layer: str | None = None
     round_counts: bool = False
     keep_outside_tissue: bool = False
+    bin_size: int | None = None
 
     @property
     def files(self) -> list[Path]:

@@ -29,6 +29,13 @@ def rows_are_genes(rows: Sequence[str], columns: Sequence[str]) -> bool | None:
     return lead > 0 if lead and min(_variety(rows), _variety(columns)) < 0.2 else None
 
 
+def is_transposed(cells: Sequence[str], genes: Sequence[str]) -> bool:
+    """Whether the names leave no doubt that a format with a fixed orientation was saved the wrong way round."""
+    if _geneness(cells) < 1 or _geneness(genes) > 0:
+        return False
+    return _geneness(genes) < 0 or _are_symbols(cells) or bool(ENSEMBL.search(cells[0]))
+
+
 def corner_says_genes(corner: str) -> bool | None:
     """What the name of the first column says that the rows are."""
     genes, cells = bool(_CORNER_GENES.fullmatch(corner)), bool(_CORNER_CELLS.fullmatch(corner))

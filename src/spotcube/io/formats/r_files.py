@@ -1,4 +1,4 @@
-"""An .rds file, parsed by rdata, or with R's help where rdata cannot."""
+"""An .rds or .RData file, parsed by rdata, or with R's help where rdata cannot."""
 
 import gzip
 import tempfile
@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rdata.parser import DEFAULT_ALTREP_MAP, RData, RObjectType, parse_file
+import pandas as pd
+from rdata.parser import DEFAULT_ALTREP_MAP, RData, parse_file
 from rdata.parser._xdr import ParserXDR
 
+from spotcube.errors import listing
 from spotcube.io.contents import InputError
 from spotcube.io.files import damaged, parsing
 from spotcube.io.formats.r_values import KIND, RValue
@@ -34,7 +36,12 @@ _R_KEEP_DATA = """function(from, to) {
     }
     x
   }
-  saveRDS(plain(suppressWarnings(readRDS(from))), to, version = 2, compress = FALSE)
+  if (grepl("[.]rda(ta)?([.]gz)?$", from, ignore.case = TRUE)) {
+    kept <- as.pairlist(plain(mget(suppressWarnings(load(from, loaded <- new.env())), loaded)))
+  } else {
+    kept <- plain(suppressWarnings(readRDS(from)))
+  }
+  saveRDS(kept, to, version = 2, compress = FALSE)
   NULL
 }"""
 
@@ -61,6 +68,27 @@ class _StreamParser(ParserXDR):
         return values
 
 
+def read_r_table(path: Path) -> pd.DataFrame:
+    """The one data.frame in the file, or its matrix or named vector as a table."""
+    value = parse_rds(path)
+    objects = value.workspace() or {"celltype": value}
+    tables = {name: table for name, value in objects.items() if (table := _as_table(name, value)) is not None}
+    if len(tables) != 1:
+        found = f"several tables ({listing(tables)})" if tables else "no table"
+        raise InputError(f"holds {found}. In R, save one data.frame with saveRDS().")
+    return next(iter(tables.values()))
+
+
+def _as_table(name: str, value: RValue) -> pd.DataFrame | None:
+    if value.is_table:
+        return value.table()
+    if value.is_matrix() and value.kind in ("int", "real") and all(names := value.dimnames()):
+        return pd.DataFrame(value.array(), *names)
+    if (ids := value.slot("names").texts()) and (column := value.column()) is not None:
+        return pd.DataFrame({name: column}, ids)
+    return None
+
+
 def parse_rds(path: Path) -> RValue:
     with parsing(KIND):
         try:
@@ -75,17 +103,17 @@ def parse_rds(path: Path) -> RValue:
 def _parse(path: Path) -> RValue:
     with warnings.catch_warnings(action="ignore"):
         parsed = _stream(path) or parse_file(path, extension=".rds")
-    if parsed.object.info.type is RObjectType.LIST:
-        raise InputError("is an R workspace, written by save(). Load it in R, and write the object with saveRDS().")
     return RValue(parsed.object, parsed.extra.encoding or "utf-8")
 
 
 def _stream(path: Path) -> RData | None:
-    """None unless the file is as saveRDS writes it by default."""
+    """None unless the file is as saveRDS or save writes it by default."""
     with gzip.open(path) as file:
         header = b""
         with suppress(gzip.BadGzipFile):
             header = file.read(2)
+            if header == b"RD":  # a workspace starts with RDX3 on a line of its own
+                header = file.read(5)[3:]
         if header != b"X\n":
             return None
         parser = _StreamParser(file)

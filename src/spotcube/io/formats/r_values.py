@@ -18,7 +18,7 @@ from spotcube.io.contents import InputError
 from spotcube.io.files import check_size, parsing
 from spotcube.io.matrices import from_dense
 
-KIND = "an .rds file"
+KIND = "an .rds or .RData file"
 _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 
 
@@ -32,6 +32,7 @@ class RValue:
         is_null = node is None or node.info.type in (RObjectType.NILVALUE, RObjectType.NIL, RObjectType.SYM)
         self._type = RObjectType.NIL if node is None or is_null else node.info.type
         self._value: Any = [] if node is None or is_null else node.value
+        self._node = node
         self._attributes = None if node is None else node.attributes
         self._encoding = encoding
 
@@ -40,7 +41,14 @@ class RValue:
 
     @cached_property
     def _slots(self) -> dict[str, "RValue"]:
-        found, link = {}, self._attributes
+        return self._pairs(self._attributes)
+
+    def workspace(self) -> dict[str, "RValue"]:
+        """The objects that save() wrote, by name, or none if this is one object."""
+        return self._pairs(self._node)
+
+    def _pairs(self, link: RObject | None) -> dict[str, "RValue"]:
+        found = {}
         while link is not None and link.info.type is RObjectType.LIST and link.tag is not None:
             symbol = link.tag.referenced_object or link.tag
             found[symbol.value.value.decode(errors="replace")] = RValue(link.value[0], self._encoding)
@@ -54,6 +62,10 @@ class RValue:
     @property
     def kind(self) -> str:
         return next(iter(self.slot("class").texts()), None) or self._type.name.lower()
+
+    @property
+    def is_table(self) -> bool:
+        return bool({"data.frame", "DFrame", "DataFrame"} & set(self.slot("class").texts()))
 
     @property
     def elements(self) -> list["RValue"]:

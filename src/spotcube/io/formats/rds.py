@@ -1,5 +1,6 @@
-"""What an .rds file may hold: Seurat, SingleCellExperiment, a synthspot or Spotless list, or a bare matrix."""
+"""What R's files may hold: Seurat, SingleCellExperiment, spacexr's objects, a synthspot list, or a bare matrix."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,16 +22,12 @@ from spotcube.io.metadata import match_ids
 _SPOT_COLUMNS = ("name", "spot_no")
 
 
-def read_rds(path: Path) -> Contents:
+def read_r_file(path: Path) -> Contents:
     value = parse_rds(path)
-    if value.slot("assays") and value.slot("meta.data"):
-        return read_seurat(value)
-    if value.slot("assays") and value.slot("colData"):
-        return _read_experiment(value)
-    if value.kind != "data.frame" and (value.element("counts") or value.element("relative_spot_composition")):
-        return _read_list(value)
-    if value.is_matrix():
-        return _read_matrix(value, "the matrix")
+    if objects := value.workspace():
+        return _read_workspace(objects)
+    if read := _reader_of(value):
+        return read(value)
     if value.kind == "seurat":
         raise InputError("is a Seurat 2 object. In R, run UpdateSeuratObject() on it and save it again.")
     names = listing(name for name, _ in value.items())
@@ -38,6 +35,53 @@ def read_rds(path: Path) -> Contents:
         f"holds no counts, but an R object of class '{value.kind}'{f' with {names}' if names else ''}."
         " Save one Seurat object, SingleCellExperiment, synthspot list or matrix of genes by cells."
     )
+
+
+def _reader_of(value: RValue) -> Callable[[RValue], Contents] | None:
+    if value.slot("assays") and value.slot("meta.data"):
+        return read_seurat
+    if value.slot("assays") and value.slot("colData"):
+        return _read_experiment
+    if value.kind in ("Reference", "SpatialRNA"):
+        return _read_spacexr
+    if not value.is_table and (value.element("counts") or value.element("relative_spot_composition")):
+        return _read_list
+    return partial(_read_matrix, place="the matrix") if value.is_matrix() else None
+
+
+def _read_workspace(objects: dict[str, RValue]) -> Contents:
+    """Its one object with counts, and the tables about that object's cells."""
+    readers = {name: read for name, value in objects.items() if (read := _reader_of(value))}
+    # Coordinates pass for a matrix too.
+    large = {
+        name: read for name, read in readers.items() if not objects[name].is_matrix() or min(objects[name].shape()) > 3
+    }
+    if len(large := large or readers) != 1:
+        found = f"several objects with counts ({listing(large)})" if large else f"no counts, but {listing(objects)}"
+        raise InputError(f"holds {found}. In R, load it and save the one with the counts: saveRDS(x, file).")
+    ((name, read),) = large.items()
+    contents = read(objects[name])
+    for other, value in objects.items():
+        if other != name and value.is_table:
+            _join(contents, value.table())
+    return contents
+
+
+def _read_spacexr(value: RValue) -> Contents:
+    contents = _read_matrix(value.slot("counts"), "the slot 'counts'")
+    if labels := value.slot("cell_types"):
+        names = labels.slot("names").texts() or contents.obs.index
+        _join(contents, pd.DataFrame(dict.fromkeys(("cell_types", slots.CELL_TYPE), labels.column()), names))
+    _join(contents, value.slot("coords").table())
+    return contents
+
+
+def _join(contents: Contents, table: pd.DataFrame) -> None:
+    """Add the columns of a table whose row names are the cells'."""
+    rows = match_ids(contents.obs.index, text_index(table.index).tolist())
+    if not isinstance(table.index, pd.RangeIndex) and 2 * (rows >= 0).sum() > len(rows):
+        joined = table.reset_index(drop=True).reindex(rows).set_axis(contents.obs.index)
+        contents.obs = pd.concat([contents.obs, joined.drop(columns=contents.obs.columns, errors="ignore")], axis=1)
 
 
 def _read_matrix(value: RValue, place: str) -> Contents:

@@ -17,6 +17,10 @@ _GENE_ASSAY = re.compile(r"(?i)RNA|Spatial(?:\..+)?|originalexp|Xenium|Vizgen|Na
 _DERIVED_ASSAY = re.compile(
     r"(?i).*(?:SCT|integrated|sketch|prediction).*|ADT|HTO|CITE|Protein|ATAC|peaks|(?:un)?spliced"
 )
+# A list of modalities gives one assay a layer for each.
+_OTHER_LAYER = re.compile(
+    r"(?i)scale\.data|\w+\.(?:(?:Anti(?:body|gen)|CRISPR.Guide|Multiplexing).Capture|Protein|Peaks|ADT\b|HTO\b)"
+)
 
 
 def read_seurat(seurat: RValue) -> Contents:
@@ -72,7 +76,7 @@ def _layers(assay: RValue) -> dict[str, dict[str, RValue]]:
     )
     layers: dict[str, dict[str, RValue]] = {}
     for name, value in sorted(stored, key=lambda item: not item[0].startswith("counts")):
-        if value and not name.startswith("scale.data") and all(value.shape()):
+        if value and not _OTHER_LAYER.match(name) and all(value.shape()):
             layers.setdefault(re.sub(r"^(counts|data)\..*", r"\1", name), {})[name] = value
     return layers
 
@@ -131,7 +135,14 @@ def _add_coordinates(contents: Contents, seurat: RValue) -> None:
     images = [found for image in seurat.slot("images").elements if (found := _positions(image)) is not None]
     if whole := [image for image in images if ids.isin(image.index).all()]:
         images = whole[:1]
+    contents.looked_for = "the object's images, and a reduction called `spatial`"
     if not images:
+        # Curio keeps the beads' places as a reduction.
+        for name, reduction in seurat.slot("reductions").items():
+            if name.lower() == slots.SPATIAL and (points := reduction.slot("cell.embeddings")).is_matrix():
+                contents.obsm[slots.SPATIAL] = (
+                    pd.DataFrame(points.array(), points.dimnames()[0]).reindex(ids).to_numpy()
+                )
         return
     # Each image has pixels of its own, and laid on top of one another their spots would pass for neighbours.
     for index in range(1, len(images)):

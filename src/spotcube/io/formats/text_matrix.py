@@ -10,24 +10,58 @@ import pandas as pd
 from scipy import sparse
 
 from spotcube.errors import listing
-from spotcube.io.contents import Contents, Expression, InputError, only_matrix
+from spotcube.io.contents import Contents, Expression, InputError, Request, only_matrix
 from spotcube.io.coordinates import coordinate_columns
 from spotcube.io.files import MAX_CELLS, MAX_STORED_VALUES, check_size
 from spotcube.io.formats.orientation import corner_says_genes, rows_are_genes
+from spotcube.io.formats.reader import Reader, suffix_of
 from spotcube.io.metadata import find_id_column, typed
-from spotcube.io.text_tables import MISSING, SAMPLE_LINES, TOTAL, Row, Table, open_table, to_number
+from spotcube.io.text_tables import (
+    MISSING,
+    SAMPLE_LINES,
+    TABLE_SUFFIXES,
+    THOUSANDS,
+    TOTAL,
+    Row,
+    Table,
+    open_table,
+    to_number,
+)
 
 _ZEROS = frozenset({"0", "0.0"})
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_MOLECULE_COLUMNS = frozenset({"x_location", "global_x", "transcript_id"})
+_CELL_TABLE_COLUMNS = frozenset({"transcript_counts", "min_x"})
+_NOT_A_MATRIX = "is a list of molecules or of counts, with many rows for each gene. Name the matrix of cells by genes."
 
 
-def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: Collection[str]) -> Contents:
-    """`asked_columns` are labels and the like, which a table of cells may hold beside its genes."""
+def read_cell_rows(path: Path, described: Collection[str]) -> tuple[pd.DataFrame, Expression]:
+    """A table with a row for each cell, whose columns are genes except for those `described`."""
+    with open_table(path) as table:
+        sample = list(islice(table.rows, SAMPLE_LINES))
+        text = [column for column, name in enumerate(table.header) if name in described]
+        numeric = sorted(set(range(len(table.header))) - set(text))
+        if not sample or not numeric:
+            raise InputError("holds no counts: it needs a row for each cell, and a column for each gene.")
+        table.rows = (row for row in table.rows if not TOTAL.fullmatch(row.cells[0]))
+        texts, values = _read_rows(table, [row for row in sample if not TOTAL.fullmatch(row.cells[0])], text, numeric)
+    genes = pd.Index([table.header[column] for column in numeric], dtype=object)
+    if TOTAL.fullmatch(genes[-1]):
+        values, genes = values[:, :-1], genes[:-1]
+    obs = pd.DataFrame(texts, columns=[table.header[column] for column in text], dtype=object)
+    return obs, Expression(values, pd.DataFrame(index=genes))
+
+
+def read_text_matrix(path: Path, request: Request, cells_in_rows: bool = False) -> Contents:
+    """A table of cells may hold the labels and coordinates beside its genes."""
     with open_table(path) as table:
         sample = list(islice(table.rows, SAMPLE_LINES))
         if not sample or len(table.header) < 2:
             raise InputError("is not a matrix: it needs a header row, a first column of names, and values.")
-        id_column, described = _text_columns(table, sample, asked_columns)
+        if _MOLECULE_COLUMNS & set(table.header):
+            raise InputError(_NOT_A_MATRIX)
+        if _CELL_TABLE_COLUMNS & set(table.header):
+            raise InputError("is a platform's table about its cells or spots, and holds no counts. Name its folder.")
+        id_column, described = _text_columns(table, sample, request.columns)
         numeric = sorted(set(range(len(table.header))) - {id_column, *described})
         if not numeric:
             raise InputError("holds no counts: it has no column of numbers. A table of labels goes in as metadata.")
@@ -45,7 +79,13 @@ def read_text_matrix(path: Path, metadata: pd.DataFrame | None, asked_columns: C
             notes.append("Dropped the last column, of totals.")
         if not all(values.shape):
             raise InputError("holds no counts, only totals.")
-        genes_in_rows, evidence = _orient(table.header[id_column], about_rows.index, about_columns.index, metadata)
+        if len(about_rows) >= 10 and 2 * about_rows.index.nunique() <= len(about_rows) and len(table.header) < 20:
+            raise InputError(_NOT_A_MATRIX)
+        genes_in_rows, evidence = (
+            (False, "the file's name")
+            if cells_in_rows
+            else _orient(table.header[id_column], about_rows.index, about_columns.index, request.table)
+        )
         obs, var = (about_columns, about_rows) if genes_in_rows else (typed(about_rows), about_columns)
         check_size(len(obs), len(var), values.nnz)
     notes.append(f"Read the rows as {'genes' if genes_in_rows else 'cells or spots'}, going by {evidence}.")
@@ -121,7 +161,7 @@ class _Thousands:
         line = "".join(row.cells[1:]) if self.marks else ""
         for mark in [mark for mark in self.marks if mark in line]:
             marked = [cell.strip() for column in numeric if mark in (cell := row.cells[column])]
-            if not all(map(_THOUSANDS.fullmatch, marked)):
+            if not all(map(THOUSANDS.fullmatch, marked)):
                 self.marks.remove(mark)
                 self.doubts.pop(mark, None)
             elif marked:
@@ -149,3 +189,6 @@ def _orient(corner: str, rows: pd.Index, columns: pd.Index, metadata: pd.DataFra
         f"it is ambiguous whether its rows ({listing(rows, 3)}) or its columns ({listing(columns, 3)}) are the genes:"
         f" {cause}. Name the first column `gene` or `cell` after what it holds, or give a metadata table."
     )
+
+
+READER = Reader(lambda path: suffix_of(path) in TABLE_SUFFIXES, read_text_matrix)

@@ -85,9 +85,11 @@ class GivenParams(ReferenceParams):
     sp_metadata: File = None
     """A table of coordinates or labels for the slides. For several, its column `slide` says whose each row is."""
     sp_counts_layer: Text = None
-    """The same for the slides."""
+    """The layer or assay of the slides that holds their counts, if they are not found by themselves."""
     keep_outside_tissue: bool = False
     """Keep the spots whose `in_tissue` is 0."""
+    bin_size: int | None = Field(None, ge=1, le=10_000)
+    """The width of bins: in µm for Visium HD (by default 16), and in steps of 0.5 µm for Stereo-seq (by default 50)."""
 
 
 class SplitParams(ReferenceParams):

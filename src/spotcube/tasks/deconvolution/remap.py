@@ -31,8 +31,10 @@ def read_new_labels(path: Path, types: list[str]) -> dict[str, str]:
 def _read_pairs(path: Path) -> dict[str, str]:
     with open_table(path) as table:
         rows = [[cell.strip() for cell in cells] for cells in [table.header, *(row.cells for row in table.rows)]]
+    # R and pandas number the rows, and any column after the two is a note.
+    is_numbered = len(rows[0]) > 2 and not rows[0][0] and all(row[0].isdigit() for row in rows[1:])
     pairs: dict[str, str] = {}
-    for row in rows:
+    for row in (row[1:3] if is_numbered else row[:2] for row in rows):
         if len(row) != 2 or not all(row):
             raise UserError(f"{path}: each row needs an old and a new label, but one has {row}.")
         if pairs.setdefault(row[0], row[1]) != row[1]:
