@@ -23,14 +23,14 @@ endif
 
 install: .venv/core.installed $(filter $(BIN)/nextflow,$(NEXTFLOW))
 
-test: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM)
+test: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM) .tools/squidpy/installed
 	$(if $(HAS_CONDA),$(BIN)/spotcube install $(TESTED_ENVIRONMENTS))
 	$(PYTEST) -m 'not cluster and not all_methods'
 
 test-fast: .venv/dev.installed
 	$(PYTEST) -m 'not (slow or nextflow or environment or cluster or all_methods)'
 
-test-all: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM)
+test-all: .venv/dev.installed $(TESTED_NEXTFLOWS) $(CHROMIUM) .tools/squidpy/installed
 	$(BIN)/spotcube install all
 	$(PYTEST) -m 'not cluster'
 
@@ -57,6 +57,8 @@ pins:
 	uv pip compile --quiet --universal --no-annotate --no-header pyproject.toml -o requirements/core.txt
 	uv pip compile --quiet --universal --no-annotate --no-header pyproject.toml -o requirements/dev.txt \
 		--extra dev --constraints requirements/core.txt
+	uv pip compile --quiet --universal --no-annotate --no-header pyproject.toml -o requirements/squidpy.txt \
+		--extra squidpy --constraints requirements/core.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "spotcube needs Python 3.11 or later. Set PYTHON.")'
@@ -68,6 +70,12 @@ $(BIN)/python:
 
 .tools/nextflow-%/nextflow: tools/install-nextflow
 	tools/install-nextflow $* $(@D)
+
+# Apart from .venv, where its dask would add seconds to every import of anndata.
+.tools/squidpy/installed: requirements/squidpy.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-deps --no-compile --requirement $<
+	touch $@
 
 .tools/chromium/chromium: tools/install-chromium
 	tools/install-chromium $(@D)

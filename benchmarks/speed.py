@@ -95,6 +95,15 @@ def demo(data: Path, scratch: Path) -> Rows:
     yield "nextflow run . --demo", cost, f"{cost.wall_seconds - alone.wall_seconds:.0f} s more"
 
 
+def recommend(data: Path, scratch: Path) -> Rows:
+    imports = measure(sys.executable, "-c", "import anndata, scipy.stats, sklearn.linear_model, matplotlib.pyplot")
+    yield "importing the packages", imports, ""
+    case = data / "panel/merfish_hypo_section"
+    params = ["--sc_input", case / "reference.h5ad", "--sp_input", case / "spots.h5ad", "--methods", "nnls,dirichlet"]
+    cost = measure(*SPOTCUBE, "run", "--mode", "recommend", *params, "--max_cpus", 1)
+    yield "recommend with nnls and dirichlet", cost, f"{cost.wall_seconds / imports.wall_seconds:.1f} times as long"
+
+
 def start(data: Path, scratch: Path) -> Rows:
     costs = [measure(Path(sys.executable).with_name("spotcube"), "--help") for _ in range(5)]
     yield "spotcube --help", sorted(costs, key=lambda cost: cost.wall_seconds)[2], "the median of five"
@@ -130,7 +139,7 @@ def elsewhere(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 def main(data: Path, chosen: list[str]) -> None:
-    parts = {part.__name__: part for part in (start, originals, peers, large, synthspot, demo, silver)}
+    parts = {part.__name__: part for part in (start, originals, peers, large, synthspot, recommend, demo, silver)}
     if unknown := set(chosen) - set(parts):
         sys.exit(f"There is no part {unknown.pop()}. The parts are: {', '.join(parts)}.")
     print("| work | CPU s | wall s | peak GB | |\n|---|---|---|---|---|")

@@ -15,8 +15,9 @@ process JOB {
     tuple val(group), path(needs, stageAs: 'inputs/*')
     stdin
 
+    // The plan, or a folder for each job.
     output:
-    path "{${group.jobs*.id.join(',')}}", type: 'any', emit: folders
+    path "${group.phase}*", type: 'any', emit: folders
 
     script:
     def stage = "${program('spotcube-stage')} ${group.phase == 'plan' ? 'plan' : 'jobs'} --cpus ${task.cpus}"

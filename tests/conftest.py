@@ -3,8 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+from spotcube.pipeline.execute import THREAD_POOLS
+
 # Tests run side by side, so each keeps to one thread.
-for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+for pool in THREAD_POOLS:
     os.environ.setdefault(pool, "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

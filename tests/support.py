@@ -7,6 +7,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import anndata
@@ -37,6 +38,14 @@ def require(present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
+def wait_for(condition, what, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.3)
+    return found
+
+
 def shared(relative):
     path = ROOT.parent / "shared" / "data" / relative
     require(path.exists(), f"the real data in ../shared/data/{relative}")
@@ -65,6 +74,17 @@ def spotcube(*arguments, **options):
     """Run the command line as a user would."""
     command = [sys.executable, "-m", "spotcube", *map(str, arguments)]
     return subprocess.run(command, text=True, **{"capture_output": True} | options)
+
+
+def run_with_squidpy(program, folder):
+    """In the Python that has scanpy and squidpy."""
+    if sys.version_info >= (3, 12):
+        pytest.skip("squidpy is pinned for Python 3.11 only")
+    require((ROOT / ".tools/squidpy/installed").exists(), "squidpy, which `make test` installs")
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "MPLBACKEND": "agg", "NUMBA_DISABLE_JIT": "1"}
+    command = [ROOT / ".tools/squidpy/bin/python", "-W", "ignore", "-c", program]
+    done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def toy_cells(types=("A", "B", "C", "D"), cells_per_type=30, genes=120, seed=0):

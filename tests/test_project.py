@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -11,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from spotcube import demo
+from spotcube.pipeline.modes.registry import MODES
 from spotcube.pipeline.reference_docs import generated_files
+from spotcube.tasks.registry import TASKS
 from tests.support import ROOT, read_table
 
 LEVELS = {"io": 1, "numerics": 2, "scoring": 3, "methods": 3, "simulate": 3}
@@ -28,6 +31,22 @@ def test_imports_run_one_way():
                 if other != own and LEVELS.get(other, 0) >= LEVELS[own]:
                     upward.append(f"{path.name} imports {node.module}")
     assert upward == []
+
+
+def test_no_task_reaches_into_another_and_shared_code_names_none():
+    package, faults = ROOT / "src/spotcube", []
+    for path in package.rglob("*.py"):
+        parts, text = path.relative_to(package).with_suffix("").parts, path.read_text()
+        for folder, other, name in re.findall(
+            rf"spotcube\.(methods|tasks)\.({'|'.join(TASKS)})(?:\.| import )(\w+)", text
+        ):
+            if other not in parts and (name.startswith("_") or (folder == "tasks" and parts[0] in ("tasks", "report"))):
+                faults += [f"{path.name} imports {other}.{name}"] * (parts != ("tasks", "registry"))
+        names = "|".join([*TASKS, *(mode.name for mode in MODES)])
+        if parts[0] in ("pipeline", "report") and (test := re.search(rf'[=!]= "({names})"|in \("({names})"', text)):
+            faults.append(f"{path.name} asks {test[0]}")
+        faults += [f"{path.name} uses unittest"] * ("unittest" in text)
+    assert faults == []
 
 
 def test_generated_files_are_current():
@@ -57,6 +76,7 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
         [python, "-c", "import spotcube; print(spotcube.__file__)"], env=variables, text=True
     )
     assert Path(where.strip()).is_relative_to(tmp_path)
+    assert Path(where.strip()).with_name("py.typed").exists()
     command = [tmp_path / "venv/bin/spotcube", "run", "--demo", "--synthspot.type", "ado", "--splits", "1"]
     subprocess.run(command, cwd=tmp_path, env=variables, check=True)
     ranking = read_table(tmp_path / "results/ranking.tsv")

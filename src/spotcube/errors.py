@@ -15,7 +15,7 @@ class UserError(Exception):
     def __str__(self) -> str:
         if len(self.mistakes) == 1:
             return self.mistakes[0]
-        return f"{len(self.mistakes)} mistakes:" + "".join(f"\n  - {mistake}" for mistake in self.mistakes)
+        return f"{len(self.mistakes)} problems:" + "".join(f"\n  - {mistake}" for mistake in self.mistakes)
 
 
 class Mistakes:

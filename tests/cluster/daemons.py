@@ -6,12 +6,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import ROOT, wait_for
 
 TOOLS = ROOT / ".tools" / "cluster"
 NEXTFLOW = ROOT / ".tools" / "nextflow-25.04.4"
@@ -50,14 +49,6 @@ class Site:
         done = subprocess.run(["env", *command], env=self.variables | variables, capture_output=True, text=True)
         assert not (check and done.returncode), f"{command}: {done.stdout}{done.stderr}"
         return done
-
-
-def wait_for(condition, what, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.3)
-    return found
 
 
 def share(source, target):

@@ -9,6 +9,7 @@ case $behaviour in
             printf '%s\0' "note=$note" "uid=$(id -u)"
             printf '%s\0' "interfaces=$(tail -n +3 /proc/net/dev | cut -d : -f 1 | xargs)"
             printf '%s\0' "root_mount=$(awk '$2 == "/" { flags = $4 } END { print flags }' /proc/mounts)"
+            printf '%s\0' "writable_mounts=$(awk '$4 ~ /^rw/ { print $2 }' /proc/mounts | xargs -d '\n')"
             printf '%s\0' "sees_note=$(test -e "$note" && echo yes || echo no)" "writes_home=$(test -w ~ && echo yes)"
         } >facts
         ;;

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.daemons import USER, wait_for
+from tests.cluster.daemons import USER
 from tests.cluster.runs import HOSTILE, USES_DAEMONS, is_sleeping, misbehaving, unique_seconds
-from tests.support import run_in_process, save, toy_pair
+from tests.support import run_in_process, save, toy_pair, wait_for
 
 pytestmark = USES_DAEMONS
 
@@ -122,6 +122,14 @@ def test_a_job_is_confined(run):
     assert facts["OMP_NUM_THREADS"] == "1"
     assert Path(facts["XDG_CACHE_HOME"]).resolve().is_relative_to(run.commands_files("facts")[0].resolve().parents[2])
     assert facts["sees_note"] == "no"
+
+
+def test_no_job_can_write_beside_the_work_folder(run):
+    """The clone, the launch folder and the work folder lie in one folder, as they do in a home."""
+    writable = run.facts()["writable_mounts"].split()
+    work = (run.folder / "work").resolve()
+    inside = [Path(place) for place in writable if place.startswith(str(run.folder.parents[1]))]
+    assert inside and all(place.is_relative_to(work) for place in inside), inside
 
 
 def test_a_cancelled_job_is_retried(on_slurm, site):

@@ -21,6 +21,21 @@ def test_nextflow_and_python_declare_the_same_defaults():
     assert declared == {"help": False} | ResourceParams().model_dump()
 
 
+@pytest.mark.parametrize(
+    ("allowed", "options"),
+    [
+        (None, "--gpus all"),
+        ("1,3", '--gpus "device=1,3"'),
+        ("GPU-8f6e", '--gpus "device=GPU-8f6e"'),
+        ("", ""),
+        ("-1", ""),
+    ],
+)
+def test_docker_gets_only_the_gpus_that_are_allowed(allowed, options):
+    variables = {"PATH": os.environ["PATH"]} | ({} if allowed is None else {"CUDA_VISIBLE_DEVICES": allowed})
+    assert subprocess.check_output([ROOT / "libexec/docker-gpus"], env=variables, text=True).strip() == options
+
+
 @pytest.mark.cluster
 def test_one_machine_survives_a_hang_big_requests_and_odd_names(host_run, tmp_path):
     run = host_run(f"launch {HOSTILE}", outdir="1.50")

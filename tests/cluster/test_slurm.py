@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cluster.daemons import wait_for
 from tests.cluster.runs import SMALL_DEMO, USES_DAEMONS
+from tests.support import wait_for
 
 pytestmark = USES_DAEMONS
 

@@ -101,3 +101,10 @@ def test_no_path_leaves_the_folder(server, tmp_path, capsys, members):
 def test_an_unknown_archive_is_named(server, tmp_path, capsys, name, cause):
     assert fetch(server, tmp_path, name) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_file_of_the_users_is_not_replaced(server, tmp_path, capsys):
+    (mine := tmp_path / "data/standards/reference/a.rds").parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert fetch(server, tmp_path) == 2
+    assert f"did not write {mine}," in capsys.readouterr().err and mine.read_text() == "mine"

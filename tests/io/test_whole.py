@@ -1,7 +1,5 @@
 """A slide that is handed back keeps all that it had, and what a method gets does not."""
 
-import sys
-
 import anndata
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from spotcube.io.notes import notes
 from spotcube.simulate.cells import RealCells
 from spotcube.simulate.sccube import simulate
 from spotcube.simulate.sccube_options import SimulationOptions
-from tests.support import toy_cells, toy_pair
+from tests.support import run_with_squidpy, toy_cells, toy_pair
 
 
 @pytest.fixture
@@ -82,20 +80,21 @@ def test_the_labelled_truth_follows_the_truth_and_reaches_no_method(cells, tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.version_info >= (3, 12), reason="squidpy is pinned for Python 3.11 only")
-@pytest.mark.filterwarnings("ignore")
 def test_squidpy_draws_simulated_slides(tmp_path):
-    import matplotlib.pyplot as plt
-    import squidpy as sq
-
     visium = simulate(RealCells(toy_cells()), SimulationOptions.parse({"platform": "visium", "n_cells": 3000}), 0)
-    for name, made in {"visium": visium, "synthspot": toy_pair()[1]}.items():
-        write_dataset(made, tmp_path / "slide.h5ad")
-        slide = anndata.read_h5ad(tmp_path / "slide.h5ad")
-        sq.pl.spatial_scatter(slide, color="region")
-        axes = sq.pl.spatial_scatter(sq.pl.extract(slide, "shares_true"), color="A", return_ax=True)
-        axes.figure.savefig(tmp_path / f"{name}.png")
-        np.testing.assert_array_equal(axes.collections[0].get_array(), truth_table(slide)["A"])
-        centres = [path.get_extents().get_points().mean(axis=0) for path in axes.collections[0].get_paths()]
-        assert all(axes.viewLim.contains(*centre) for centre in centres)
-        plt.close("all")
+    write_dataset(visium, tmp_path / "visium.h5ad")
+    write_dataset(toy_pair()[1], tmp_path / "synthspot.h5ad")
+    program = """
+import anndata, squidpy as sq
+from spotcube.io.datasets import truth_table
+
+for name in ("visium", "synthspot"):
+    slide = anndata.read_h5ad(f"{name}.h5ad")
+    sq.pl.spatial_scatter(slide, color="region")
+    axes = sq.pl.spatial_scatter(sq.pl.extract(slide, "shares_true"), color="A", return_ax=True)
+    axes.figure.savefig(f"{name}.png")
+    assert list(axes.collections[0].get_array()) == list(truth_table(slide)["A"])
+    centres = [path.get_extents().get_points().mean(axis=0) for path in axes.collections[0].get_paths()]
+    assert all(axes.viewLim.contains(*centre) for centre in centres)
+"""
+    run_with_squidpy(program, tmp_path)

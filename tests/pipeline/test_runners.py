@@ -3,12 +3,23 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import ALWAYS_A, ROOT, own_method, read_table, require, run_in_process, spotcube
+from tests.support import (
+    ALWAYS_A,
+    ROOT,
+    own_method,
+    read_table,
+    require,
+    run_in_process,
+    spotcube,
+    toy_cells,
+    wait_for,
+)
 
 PINNED, OLDEST = "25.04.4", "24.10.0"
 STRICT = {"NXF_SYNTAX_PARSER": "v2", "NXF_DISABLE_PARAMS_TYPE_DETECTION": "true"}
@@ -96,6 +107,108 @@ def test_other_nextflows_give_the_same_tables(version, variables, simulated, tmp
     typed = {"seed": 5, "methods": ["spatialdwls"], "deconv_args": {"spatialdwls": {"n_topmarkers": 5}}}
     expected = run_in_process(tmp_path, **simulated, **typed, outdir=tmp_path / "expected")
     assert (tmp_path / "my results/metrics.tsv").read_text() == (expected / "metrics.tsv").read_text()
+
+
+@pytest.mark.nextflow
+def test_nextflow_keeps_a_params_file_as_written_and_groups_tiny_jobs(tmp_path):
+    cells = toy_cells(cells_per_type=40)
+    cells.obs = cells.obs.rename(columns={"celltype": "NO"}).assign(**{"010": ["p", "q"] * 80})
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    (tmp_path / "my params.yml").write_text(
+        "mode: generate_and_run\nsc_input: ${launchDir}/cells.h5ad\nannot: NO\nsampleID: 010\nslides_per_job: 1\n"
+        "methods: [nnls, dirichlet]\nsynthspot: {type: aud, reps: 6, n_spots_min: 5, n_spots_max: 5}\n"
+    )
+    done = nextflow("run", ROOT, "-params-file", "my params.yml", "--outdir", "007", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+    params = json.loads((tmp_path / "007/pipeline_info/params.json").read_text())
+    assert (params["annot"], params["sampleID"]) == ("NO", "010")
+    assert "27 jobs" in done.stdout
+    assert len(read_table(tmp_path / "007/pipeline_info/trace.tsv")) == 7
+    assert not (tmp_path / "007/pipeline_info/trace.tsv").is_symlink()
+    assert not (tmp_path / "7").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [start_locally, pytest.param(start_nextflow, marks=pytest.mark.nextflow)])
+def test_a_users_files_in_the_outdir_stop_the_run_before_any_job(start, given, tmp_path):
+    names = ["report.html", "runs.tsv", "tables.xlsx", "datasets/slide.h5ad", "pipeline_info/trace.tsv"]
+    for name in names:
+        (tmp_path / "results" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "results" / name).write_text("mine")
+    status, said = start(ROOT, tmp_path, "--sc_input", given["sc_input"], "--sp_input", given["sp_input"])
+    assert status == 2, said
+    assert all(name in said for name in names) and "prepare" not in said.lower()
+    assert [path.read_text() for path in (tmp_path / "results").rglob("*") if path.is_file()] == ["mine"] * len(names)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [start_locally, pytest.param(start_nextflow, marks=pytest.mark.nextflow)])
+def test_a_job_starts_when_its_own_inputs_are_ready(start, given, tmp_path):
+    """One method can end only after the other's answer has been collected, which is a phase later."""
+    collected = f"find {tmp_path} -path '*/derive-*/records/*' | grep -q ."
+    waits = f"for _ in $(seq 300); do {collected} && break; sleep 0.3; done; {collected} || exit 1\n{ALWAYS_A}"
+    files = [own_method(tmp_path, "prompt", ALWAYS_A), own_method(tmp_path, "waits", waits)]
+    params = given | {"methods": "prompt", "method_files": files, "skip_metrics": True, "max_cpus": 2}
+    (tmp_path / "params.json").write_text(json.dumps(params | {"start_memory": "500MB"}, default=str))
+    status, said = start(ROOT, tmp_path, "-params-file", "params.json")
+    assert status == 0, said
+
+
+def is_running(pid):
+    done = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True)
+    return done.stdout.strip()[:1] not in ("", "Z")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_jobs_end_with_the_runner(ending, given, tmp_path):
+    script = f"trap '' TERM; sleep 120 & echo $$ $! >{tmp_path}/part; mv {tmp_path}/part {tmp_path}/pids; wait"
+    words = [word for name, path in given.items() for word in (f"--{name}", path)]
+    words += ["--methods", "sleeps", "--method_files", own_method(tmp_path, "sleeps", script)]
+    runner = subprocess.Popen([sys.executable, "-m", "spotcube", "run", *words], cwd=tmp_path)
+    try:
+        wait_for((tmp_path / "pids").exists, "the method")
+    finally:
+        runner.send_signal(ending)
+        runner.wait()
+    pids = (tmp_path / "pids").read_text().split()
+    wait_for(lambda: not any(map(is_running, pids)), "the method's end", 60)
+
+
+@pytest.mark.slow
+def test_a_run_keeps_to_what_its_methods_declare_and_a_crash_costs_one_job(given, tmp_path):
+    note = f'(cd {tmp_path}; echo "$OMP_NUM_THREADS" >>threads; mkdir alone && sleep 1 && rmdir alone) || exit 1'
+    files = [
+        own_method(tmp_path, "wide", f"{note}\n{ALWAYS_A}", cpus=3, memory="6GB"),
+        own_method(tmp_path, "large", f"{note}\n{ALWAYS_A}", memory="6GB"),
+        own_method(tmp_path, "late", "sleep 120", time="1s"),
+        # Its script's parent is the job itself.
+        own_method(tmp_path, "crashes", "kill -KILL $(ps -o ppid= -p $PPID); sleep 120"),
+    ]
+    (tmp_path / "results/.work/my-notes").mkdir(parents=True)
+    (tmp_path / "results/.work/lock").write_text("mine")
+    params = given | {"methods": "nnls", "method_files": files, "skip_metrics": True}
+    (tmp_path / "params.json").write_text(json.dumps(params | {"max_cpus": 8, "max_memory": "10GB"}, default=str))
+    status, said = start_locally(ROOT, tmp_path, "-params-file", "params.json")
+    runs = read_table(tmp_path / "results/runs.tsv").set_index("method")
+    assert (status, list(runs["status"])) == (1, ["ok"] * 3 + ["failed"] * 2), said
+    assert runs.at["late", "message"].startswith("Stopped at its time limit")
+    assert runs.at["crashes", "message"].startswith("Killed")
+    assert sorted((tmp_path / "threads").read_text().split()) == ["1", "3"]
+    assert (tmp_path / "results/.work/my-notes").is_dir() and (tmp_path / "results/.work/lock").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_an_own_method_and_ours_are_charged_alike(given, tmp_path):
+    """Both start Python and read the same files. This compares two costs, and holds on a machine of any speed."""
+    program = "import sys, anndata; anndata.read_h5ad(sys.argv[1]).to_df().iloc[:, :1].add(1).set_axis(['A'], axis=1)"
+    command = [sys.executable, "-c", program + ".to_csv(sys.argv[2])", "{slide}", "{output}"]
+    own = own_method(tmp_path, "mine", "", command=command, format="h5ad")
+    words = [word for name, path in given.items() for word in (f"--{name}", path)]
+    status, said = start_locally(ROOT, tmp_path, *words, "--methods", "nnls", "--method_files", own, "--skip_metrics")
+    assert status == 0, said
+    seconds = read_table(tmp_path / "results/runs.tsv").set_index("method")["cpu_seconds"]
+    assert 1 / 5 < seconds["mine"] / seconds["nnls"] < 5
 
 
 @pytest.mark.nextflow

@@ -1,13 +1,8 @@
 """`spotcube score`: a prediction from anywhere against a truth."""
 
 import argparse
-import logging
 import sys
 from pathlib import Path
-
-from spotcube.errors import concerning, listing
-
-logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,18 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from spotcube.io.inputs import read_truth
-    from spotcube.io.predictions import read_prediction
     from spotcube.io.results import MISSING
-    from spotcube.scoring.deconvolution import score
-    from spotcube.tasks.deconvolution.remap import read_new_labels
+    from spotcube.tasks.deconvolution.score_files import score_files
 
-    truth = read_truth(arguments.truth)
-    prediction = read_prediction(arguments.prediction, truth)
-    if len(lacking := truth.columns[truth.sum() > 0].difference(prediction.columns)):
-        logger.warning("The prediction has no column for %s, which counts as 0.", listing(lacking))
-    types = list(truth.columns.union(prediction.columns))
-    new_labels = read_new_labels(arguments.remap_annot, types) if arguments.remap_annot else None
-    with concerning(arguments.prediction):
-        scores = score(truth, prediction, new_labels)
+    scores = score_files(arguments.truth, arguments.prediction, arguments.remap_annot)
     pd.DataFrame([scores]).to_csv(sys.stdout, sep="\t", index=False, na_rep=MISSING)

@@ -1,5 +1,6 @@
 """Does the planning, or one job, in a fork of a process that has imported what they need."""
 
+import gc
 import importlib
 import json
 import os
@@ -54,11 +55,15 @@ def startup_seconds() -> float:
 
 
 def warm_up(modules: Iterable[str]) -> None:
+    """Imports make no garbage, and a fork that collected among them would copy all their memory."""
+    gc.disable()
     startup_seconds()
     for module in modules:
         # The job will meet the same fault, and fail alone.
         with suppress(Exception):
             importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def fork(work: Callable[[], int], folder: Path, log: Path | None) -> BaseProcess:

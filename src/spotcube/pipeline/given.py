@@ -18,7 +18,7 @@ from spotcube.pipeline.input_files import CellsFile, SlideFile
 from spotcube.pipeline.params.common import GivenParams, ReferenceParams, RunParams
 from spotcube.pipeline.problems import first_problem
 from spotcube.pipeline.slides import NO_REFERENCE, Reference, Slide, in_chunks
-from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, PrepareReference, PrepareSlides
+from spotcube.pipeline.stages.prepare import GENE_MAP, REFERENCE, WHOLE, PrepareReference, PrepareSlides
 from spotcube.pipeline.standards import known_faults
 from spotcube.simulate.synthspot.names import PATTERNS
 
@@ -34,15 +34,18 @@ class PlannedReference:
 
 def reference_file(params: ReferenceParams) -> CellsFile:
     assert params.sc_input is not None
-    return CellsFile(
-        path=params.sc_input,
-        metadata=params.metadata,
-        counts_layer=params.counts_layer,
-        round_counts=params.round_counts,
-        annot=params.annot,
-        sample_key=params.sampleID,
-        covariates=params.covariates,
-    )
+    return CellsFile(path=params.sc_input, **reference_reading(params))
+
+
+def reference_reading(params: ReferenceParams) -> dict[str, Any]:
+    return {
+        "metadata": params.metadata,
+        "counts_layer": params.counts_layer,
+        "round_counts": params.round_counts,
+        "annot": params.annot,
+        "sample_key": params.sampleID,
+        "covariates": params.covariates,
+    }
 
 
 def slide_reading(params: GivenParams) -> dict[str, Any]:
@@ -106,10 +109,16 @@ def add_slides(
     mistakes.raise_any()
 
     for chunk in in_chunks(checked, params.slides_per_job):
-        stage = PrepareSlides(sources={slide.name: source for source, slide in chunk}, types=reference.planned.types)
+        stage = PrepareSlides(
+            sources={slide.name: source for source, slide in chunk},
+            types=reference.planned.types,
+            keeps_whole=facts["origin"] == "given" and not draft.task.make_problem,
+        )
         files = [file for source, _ in chunk for file in source.files]
         job = draft.jobs.add(stage, chunk[0][1].name, files=files, size=sum(slide.n_spots or 0 for _, slide in chunk))
-        slides += [slide.model_copy(update={"file": f"{job}/{slide.name}.h5ad"}) for _, slide in chunk]
+        for _, slide in chunk:
+            whole = f"{job}/{WHOLE}/{slide.name}.h5ad" if stage.keeps_whole else None
+            slides.append(slide.model_copy(update={"file": f"{job}/{slide.name}.h5ad", "whole_file": whole}))
     return slides
 
 

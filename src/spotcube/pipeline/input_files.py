@@ -54,9 +54,9 @@ class CellsFile(InputFile):
 
 
 class SlideFile(InputFile):
-    def read(self, types: list[str]) -> AnnData:
+    def read(self, types: list[str], whole: bool = False) -> AnnData:
         """With its truth, if it has one, in the spelling of `types`."""
-        slide = read_slide(**self.model_dump())
+        slide = read_slide(**self.model_dump(), whole=whole)
         with concerning(self.path):
             align_truth(slide, types)
         return slide

@@ -28,7 +28,7 @@ def group_jobs(jobs: list[Job]) -> list[JobGroup]:
     cheap = _cheap_to_repeat(jobs)
     groups: dict[Hashable, list[list[Job]]] = defaultdict(lambda: [[]])
     for job in jobs:
-        own = groups[(job.stage, *job.modules, job.demands) if job.id in cheap else job.id]
+        own = groups[(job.stage, *job.modules, job.own_method, job.demands) if job.id in cheap else job.id]
         if own[-1] and sum(each.expected_seconds or 0 for each in [*own[-1], job]) > _MOST_SECONDS:
             own.append([])
         own[-1].append(job)

@@ -34,6 +34,7 @@ class JobList:
         files: Iterable[Path] = (),
         demands: Demands | None = None,
         size: int | None = None,
+        own_method: str = "",
     ) -> str:
         """Return the job's id. `files` are the user's that it opens. Quick work gives its `size` in cells and spots."""
         kind, arguments, demands = type(stage), stage.model_dump_json(), demands or Demands()
@@ -51,6 +52,7 @@ class JobList:
                 stage=f"{kind.__module__}:{kind.__name__}",
                 arguments=arguments,
                 modules=list(modules),
+                own_method=own_method,
                 files=files if len(files) <= _MOST_MOUNTS else sorted({path.parent for path in files}),
                 expected_seconds=None if size is None else round(_SECONDS_PER_JOB + _SECONDS_PER_SPOT * size, 1),
             )

@@ -92,6 +92,8 @@ class Job(BaseModel):
     """The user's files that it opens, which its container must be able to reach."""
     expected_seconds: float | None = None
     """A rough guess, if one can be made."""
+    own_method: str = ""
+    """The name of the user's method that it serves, since the modules of all those are alike."""
 
     @property
     def name(self) -> str:

@@ -61,9 +61,20 @@ class MethodJobs:
         how: dict[str, Any] = where | {"settings": settings, "seed": self.params.seed, "gpu": demands.gpu}
         if definition:
             files = [chosen.home / name for name in definition.files]
-            export = jobs.add(Export(definition=definition, home=chosen.home, **how), label, files=files, size=size)
+            export = jobs.add(
+                Export(definition=definition, home=chosen.home, **how),
+                label,
+                files=files,
+                size=size,
+                own_method=definition.name,
+            )
             command = jobs.add_command(export, label, demands, named_paths(definition, settings))
-            return jobs.add(Collect(command=command, version=definition.version, **where), label, size=size)
+            return jobs.add(
+                Collect(command=command, version=definition.version, **where),
+                label,
+                size=size,
+                own_method=definition.name,
+            )
         stage = RunMethod(module=chosen.module, **how)
         if chosen.members:
             stage = Combine(module=chosen.module, members=self.jobs_of(list(chosen.members), batch), **how)

@@ -22,6 +22,7 @@ from spotcube.pipeline.jobs import OUT_OF_MEMORY
 def plan_tasks(request_text: str) -> int:
     request = json.loads(request_text)
     execute.confine_caches()
+    execute.warm_up([execute.PLAN_MODULE])
     # A container has a home of its own, but `~` in a path means the user's.
     os.environ["HOME"] = request["home"]
     return execute.write_plan(partial(_plan, request), request["launch_dir"])
@@ -70,7 +71,7 @@ def run_group(group_text: str, cpus: int) -> int:
     for job in group.jobs:
         execute.warm_up(job.modules)
         # A job that runs alone may take hours, and its log should show as it goes.
-        log = Path(f"{job.id}.log").absolute() if len(group.jobs) > 1 else None
+        log = Path(f"log-{job.id}").absolute() if len(group.jobs) > 1 else None
         statuses.append(execute.exit_status(execute.fork(partial(execute.execute_job, job, cpus), Path(), log)))
         if log:
             sys.stderr.write(log.read_text(encoding="utf-8", errors="replace"))

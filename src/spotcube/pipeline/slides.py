@@ -27,6 +27,8 @@ class Slide(BaseModel):
     scenario: str
     replicate: int
     file: str
+    whole_file: str | None = None
+    """The same with all that the user's file had, which is what the results get."""
     reference: Reference
     origin: Literal["given", "standard", "simulated"]
     """The user's own; a published standard, or one binned from real cells; or made by a simulator."""
@@ -57,7 +59,7 @@ class Slide(BaseModel):
 
     def described(self) -> dict[str, Any]:
         """For the record of a run."""
-        facts = self.model_dump(exclude={"file", "factors", "n_spots", "preset", "runs_alone", "is_main"})
+        facts = self.model_dump(exclude={"file", "whole_file", "factors", "n_spots", "preset", "runs_alone", "is_main"})
         return facts | {"reference": self.reference.name} | self.factors
 
 

@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from spotcube.figures.blocks import Block, Folded, Picture, Section
 from spotcube.figures.map_values import Maps
-from spotcube.figures.style import figure_style, save_figure
+from spotcube.figures.style import figure_style
 from spotcube.io import layout
 from spotcube.io.atomic import write_text
 from spotcube.io.outdir import add_own_files, check_results_fit
@@ -42,11 +42,12 @@ def write_report(folder: Path) -> Path:
     check_results_fit(results.folder, files := report_files(results.task))
 
     def embed(picture: Picture) -> str:
-        if picture.name:
-            save_figure(picture.figure, results.folder / layout.figure(picture.name))
-        with figure_style(), io.BytesIO() as image:
-            picture.figure.savefig(image, format="png")
-            return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+        # Drawing is most of a report's time, so the page shows the very file that is saved.
+        with figure_style(), io.StringIO() as image:
+            picture.figure.savefig(image, format="svg", metadata={"Date": None})
+            if picture.name:
+                write_text(results.folder / layout.figure(picture.name), image.getvalue())
+            return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue().encode()).decode()
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined

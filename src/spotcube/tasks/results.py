@@ -37,6 +37,13 @@ def read_run(folder: Path) -> dict[str, Any]:
 class Results:
     def __init__(self, folder: Path, task: "Task") -> None:
         self.folder, self.task, self.run = folder, task, read_run(folder)
+        self._written = (folder / layout.RUN).stat().st_mtime_ns
+
+    def path(self, name: str) -> Path:
+        """Files are read when they are needed, by which time another run may have replaced them."""
+        if not (record := self.folder / layout.RUN).exists() or record.stat().st_mtime_ns != self._written:
+            raise UserError(f"The results in {self.folder} have been replaced or removed since they were opened.")
+        return self.folder / name
 
     @cached_property
     def card(self) -> Scorecard:
@@ -113,7 +120,7 @@ class Results:
         return list(self.ranking["method"]) if self.is_scored else [each["name"] for each in self.described_methods]
 
     def slide(self, dataset: str) -> AnnData:
-        return read_dataset(self.folder / layout.dataset(dataset))
+        return read_dataset(self.path(layout.dataset(dataset)))
 
     @property
     def real_methods(self) -> list[str]:
@@ -122,7 +129,7 @@ class Results:
 
     def estimate(self, dataset: str, method: str, other_reference: str | None = None) -> pd.DataFrame | None:
         """None if the method failed on this slide."""
-        path = self.folder / layout.result(self.run["results_folder"], dataset, method, other_reference)
+        path = self.path(layout.result(self.run["results_folder"], dataset, method, other_reference))
         return self.task.methods.contract.read_result(path) if path.exists() else None
 
     def estimates(self, dataset: str, other_reference: str | None = None) -> dict[str, pd.DataFrame]:
@@ -131,15 +138,17 @@ class Results:
         return {name: result for name, result in found.items() if result is not None}
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).exists()
+        return self.path(name).exists()
 
     def table(self, name: str) -> pd.DataFrame:
         """A name such as `007` or `NA` stays text."""
-        table = pd.read_csv(self.folder / name, sep="\t", dtype=str, na_filter=False)
+        if not self.has(name):
+            raise UserError(f"This run has no {name}.")
+        table = pd.read_csv(self.path(name), sep="\t", dtype=str, na_filter=False)
         numbers = [column for column in table if column not in _TEXT_COLUMNS]
         return table.assign(
             **{column: pd.to_numeric(table[column].mask(table[column] == MISSING)) for column in numbers}
         )
 
     def json(self, name: str) -> Any:
-        return json.loads((self.folder / name).read_bytes())
+        return json.loads(self.path(name).read_bytes())

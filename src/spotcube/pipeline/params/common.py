@@ -92,6 +92,14 @@ class GivenParams(ReferenceParams):
     """The width of bins: in µm for Visium HD (by default 16), and in steps of 0.5 µm for Stereo-seq (by default 50)."""
 
 
+# Those that say how the inputs are read, as opposed to which they are.
+READING_PARAMS = [
+    name
+    for name in GivenParams.model_fields
+    if name in ReadingParams.model_fields or name not in (*RunParams.model_fields, "sc_input", "sp_input")
+]
+
+
 class SplitParams(ReferenceParams):
     splits: int = Field(3, ge=1, le=MOST_SPLITS)
     """How many ways the cells are halved into a reference and cells to simulate from. Replicates take them in turn."""

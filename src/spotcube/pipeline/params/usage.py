@@ -3,7 +3,7 @@
 from spotcube.errors import Mistakes, UserError, listing
 from spotcube.pipeline.modes.registry import MODES
 from spotcube.pipeline.params.combined import Given
-from spotcube.pipeline.params.common import SITE_WIDE, GivenParams, ReadingParams, ReferenceParams, RunParams
+from spotcube.pipeline.params.common import READING_PARAMS, SITE_WIDE, ReferenceParams, RunParams
 from spotcube.tasks.registry import TASKS
 
 _CHOOSE_THE_RUN = {"task", "mode", *(name for mode in MODES for name in mode.when)}
@@ -42,8 +42,7 @@ def check_usage(given: Given) -> None:
 
 def can_read_inputs(given: Given) -> bool:
     """With some params at fault, reading the inputs would only add mistakes that the user has not made."""
-    decisive = {*GivenParams.model_fields} - {*RunParams.model_fields} | {*ReadingParams.model_fields}
-    decisive |= {*_CHOOSE_THE_RUN, *given.mode.needs, *given.mode.decisive}
+    decisive = {"sc_input", *READING_PARAMS, *_CHOOSE_THE_RUN, *given.mode.needs, *given.mode.decisive}
     if given.task.make_problem:
         decisive |= {*given.task.params.model_fields}
     return not given.faulty & decisive

@@ -7,7 +7,6 @@ from spotcube.io import layout
 from spotcube.io.atomic import write_text
 from spotcube.io.datasets import read_dataset
 from spotcube.pipeline.jobs import PUBLISHED, Place, Stage
-from spotcube.pipeline.simulator_checks import check_fidelity
 from spotcube.pipeline.stages.sccube import cell_source
 from spotcube.simulate.vae.options import VaeOptions
 
@@ -24,6 +23,8 @@ class CheckSimulator(Stage):
     gpu: bool
 
     def run(self, place: Place) -> None:
+        from spotcube.pipeline.simulator_checks import check_fidelity  # scikit-learn would slow every plan
+
         retrain = None
         if self.retrain_with:
             from spotcube.simulate.vae.training import train_model

@@ -4,7 +4,7 @@ import anndata
 import numpy as np
 
 from spotcube.io.datasets import cell_types, read_dataset, write_dataset
-from spotcube.methods.deconvolution._conversion import holds_reads
+from spotcube.numerics.units import holds_reads
 from spotcube.pipeline.jobs import Place
 from spotcube.pipeline.stages.batch import BatchStage
 from spotcube.seeds import derive_seed

@@ -12,6 +12,7 @@ from spotcube.pipeline.jobs import Place, Stage
 REFERENCE = "reference.h5ad"
 GENERATION = "generation.h5ad"
 SECTION = "section.h5ad"
+WHOLE = "whole"
 GENE_MAP = "gene_map.json"
 
 
@@ -39,10 +40,14 @@ class PrepareSlides(Stage):
     phase = "prepare"
     sources: dict[str, SlideFile]
     types: list[str]
+    keeps_whole: bool
+    """Also each slide with all that it has, to hand back. The other jobs are spared its layers and images."""
 
     def run(self, place: Place) -> None:
         for name, source in self.sources.items():
             write_dataset(source.read(self.types), place.output / f"{name}.h5ad")
+            if self.keeps_whole:
+                write_dataset(source.read(self.types, whole=True), place.output / WHOLE / f"{name}.h5ad")
 
 
 class PrepareSection(Stage):

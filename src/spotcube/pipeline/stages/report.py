@@ -112,7 +112,7 @@ class Report(Stage):
     def _gather(self, place: Place, folder: Path) -> pd.DataFrame:
         """Copy what the jobs made, and write the table of runs."""
         for slide in self.slides:
-            _copy(place.inputs / slide.file, folder / layout.dataset(slide.name))
+            _copy(place.inputs / (slide.whole_file or slide.file), folder / layout.dataset(slide.name))
         for job, names in self.published.items():
             for name in names:
                 _copy(place.inputs / job / PUBLISHED / name, folder / name)

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from spotcube.io import layout, slots
 from spotcube.io.atomic import atomic_path
-from spotcube.io.datasets import set_truth, stamp, stamped_settings, truth_table, write_dataset
+from spotcube.io.datasets import label_shares, set_truth, stamp, stamped_settings, truth_table, write_dataset
 from spotcube.io.results import read_proportions, write_proportions, write_table
 from spotcube.methods.fitting import missing_type
 from spotcube.scoring.deconvolution import align, merge_types, scored_truth
@@ -92,4 +92,5 @@ def annotate_slide(results: Results, name: str, slide: AnnData) -> None:
         set_truth(slide, *(table.reindex(columns=types, fill_value=0.0) for table in truths))
     slide.uns[slots.CELL_TYPE_NAMES] = np.array(types, dtype=object)
     slide.obsm[slots.PREDICTED] = shares.reindex(columns=types, fill_value=0.0).loc[slide.obs_names].to_numpy()
+    label_shares(slide)
     stamp(slide, stamped_settings(slide) | {"recommended_method": method})
