@@ -21,6 +21,13 @@ def test_values_are_as_the_user_wrote_them(tmp_path):
     }
 
 
+def test_a_bare_flag_and_a_negative_number_win_over_the_params_file(tmp_path):
+    (file := tmp_path / "p.yml").write_text("gpu: false\nsccube: {fidelity: false, angle: 30}")
+    typed = {"gpu": True, "sccube": {"fidelity": True, "angle": -30}}
+    line = f"nextflow run . --gpu -params-file '{file}' --sccube.angle -30 --sccube.fidelity"
+    assert params_as_written(typed, line) == {"gpu": True, "sccube": {"fidelity": True, "angle": "-30"}}
+
+
 @st.composite
 def plans(draw):
     jobs = []

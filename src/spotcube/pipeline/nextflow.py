@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import shlex
 import sys
 import tempfile
@@ -17,6 +18,9 @@ from spotcube.overlay import overlay
 from spotcube.pipeline import execute
 from spotcube.pipeline.job_groups import JobGroup, group_jobs
 from spotcube.pipeline.jobs import OUT_OF_MEMORY
+
+# A word that Nextflow takes for the value of the param before it.
+_VALUE = re.compile(r"[^-]|-[\d.]")
 
 
 def plan_tasks(request_text: str) -> int:
@@ -43,8 +47,9 @@ def params_as_written(typed: Mapping[str, Any], command_line: str, params_file: 
         name, has_value, value = word.partition("=")
         if name == "-params-file":
             params_file = value if has_value else following
-        elif name.startswith("--") and " " not in name and (has_value or not following.startswith("-")):
-            written = overlay(written, {name.removeprefix("--"): value if has_value else following})
+        elif name.startswith("--") and " " not in name:
+            given = value if has_value else following if _VALUE.match(following) else True
+            written = overlay(written, {name.removeprefix("--"): given})
     if params_file and "://" not in params_file:
         from spotcube.io.params_file import read_params_file
 
