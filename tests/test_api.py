@@ -63,6 +63,42 @@ def test_mistakes_speak_of_the_users_objects():
         spotcube.score(slide, 100 * truth_table(slide))
     with pytest.raises(UserError, match="Did you mean 'sampleID'"):
         spotcube.deconvolve(reference, slide, sample="donor")
+    with pytest.raises(UserError, match="Did you mean 'counts_layer'"):
+        spotcube.read(slide, count_layer="raw")
+    with pytest.raises(UserError, match="source: expected a path or an AnnData; got DataFrame"):
+        spotcube.read(slide.to_df())
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    reference, slide = toy_pair(("0", "1", "2", "3"))
+    save(slide, home / "slide.h5ad")
+    assert spotcube.read("~/slide.h5ad").shape == slide.shape
+    spotcube.deconvolve(reference, "~/slide.h5ad", "nnls").to_csv(home / "shares.csv")
+    assert spotcube.score("~/slide.h5ad", "~/shares.csv")["corr"] > 0.95
+    spotcube.plot("~/slide.h5ad", "~/shares.csv", types=0, output="~/map.svg")
+    assert (home / "map.svg").exists() and list(tmp_path.iterdir()) == [home]
+
+
+def test_a_refused_run_leaves_nothing_and_resume_finds_the_last_run(tmp_path, monkeypatch):
+    def refuse(params, resume):
+        raise UserError(f"refused in {params['outdir']}")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("spotcube.api.run_pipeline", refuse)
+    reference, slide = toy_pair()
+    with pytest.raises(UserError, match="a file keeps its own name"):
+        spotcube.recommend(reference, {"tumour": "slide.h5ad"})
+    with pytest.raises(UserError, match=r"in results$"):
+        spotcube.recommend(reference, slide)
+    assert list(tmp_path.iterdir()) == []
+
+    for name in ("results/.work", "results_2/.work", "results_3"):
+        (tmp_path / name).mkdir(parents=True)
+    for resume, outdir in {True: "results_2", False: "results_4"}.items():
+        with pytest.raises(UserError, match=f"in {outdir}$"):
+            spotcube.run(demo=True, resume=resume)
 
 
 @pytest.mark.slow

@@ -1,10 +1,11 @@
 """The functions that `import spotcube` gives. docs/python.md shows them at work."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -52,14 +53,17 @@ def read(source: Input, annot: str | None = None, **options: Unpack[ReadingOptio
     Raises:
         UserError: If the source cannot be read or holds no counts. The message names the cause and the fix.
     """
+    _refuse_unknown("read", options, ReadingOptions.__annotations__)
+    if (metadata := options.get("metadata")) is not None:
+        options["metadata"] = _path(metadata, "metadata")
     whole: ReadingOptions = {"whole": True}
-    return read_counts(source, annot=annot, **whole | options)
+    return read_counts(_input(source, "source"), annot=annot, **whole | options)
 
 
 def deconvolve(
     reference: Input,
     slide: Input,
-    method: str = "rctd",
+    method: Path | str = "rctd",
     annot: str = slots.CELL_TYPE,
     *,
     settings: Given | None = None,
@@ -86,10 +90,10 @@ def deconvolve(
     Raises:
         UserError: If an argument or an input is wrong, or the method cannot work with them.
     """
-    if unknown := [name for name in params if name not in READING_PARAMS]:
-        raise UserError(f"deconvolve does not take '{unknown[0]}'. {suggest(unknown[0], READING_PARAMS)}")
+    _refuse_unknown("deconvolve", params, READING_PARAMS)
+    reference, slide = _input(reference, "reference"), _input(slide, "slide")
     params |= {"annot": annot, "seed": seed, "gpu": gpu}
-    chosen, given = one_method(method, settings), GivenParams.parse(params)
+    chosen, given = one_method(str(method), settings), GivenParams.parse(params)
     if not all(manager.runs_here(part.method.environment) for part in chosen.with_members()):
         return _deconvolve_elsewhere(chosen, sc_input=reference, sp_input=slide, **params)
     mistakes = Mistakes()
@@ -146,7 +150,8 @@ def run(*, outdir: Path | str | None = None, resume: bool = False, **params: Any
 
     Args:
         outdir: The folder of the results. By default a new one, `results` or else `results_2` and so on.
-        resume: Repeat only the jobs of the last run in `outdir`, by default `results`, that something has changed.
+        resume: Repeat only the jobs of the last run in `outdir` that something has changed. By default `outdir` is
+            then the last of those numbered folders that holds a run.
         **params: Those of docs/params.md. A group is a mapping, as in `synthspot={"reps": 5}`. Wherever a param takes
             a file of cells or spots, it also takes an AnnData, which is not changed.
 
@@ -156,16 +161,39 @@ def run(*, outdir: Path | str | None = None, resume: bool = False, **params: Any
     Raises:
         UserError: If a param or an input is wrong. Nothing has run by then.
     """
-    if outdir is None:
-        names = (Path(f"results_{number}" if number > 1 else "results") for number in count(1))
-        outdir = next(name for name in names if resume or not name.exists())
-    work, saved = Path(outdir).expanduser().absolute() / layout.WORK, dict[Path, str]()
-    with _naming_objects(saved):
+    outdir = _default_outdir(resume) if outdir is None else _path(outdir, "outdir")
+    work, saved = outdir.absolute() / layout.WORK, dict[Path, str]()
+    with _naming_objects(saved), _leaving_nothing_if_refused(work):
         params = {name: _with_files(value, name, work, saved) for name, value in overlay({}, params).items()}
         finished = run_pipeline(params | {"outdir": outdir}, resume)
     for stale in set(work.glob(f"{_OBJECT_FOLDER}*")) - {path.parent for path in saved}:
         shutil.rmtree(stale)
     return Outcome(finished.outdir)
+
+
+def _default_outdir(resume: bool) -> Path:
+    def numbered(number: int) -> Path:
+        return Path(f"results_{number}" if number > 1 else "results")
+
+    taken = list(takewhile(Path.exists, map(numbered, count(1))))
+    runs = [folder for folder in taken if (folder / layout.WORK).exists() or (folder / layout.RUN).exists()]
+    return runs[-1] if resume and runs else numbered(len(taken) + 1)
+
+
+@contextmanager
+def _leaving_nothing_if_refused(work: Path) -> Iterator[None]:
+    """Or each mistake would keep a copy of the user's objects, and use up a folder's name."""
+    new_folders = [folder for folder in [work, *work.parents] if not folder.exists()]
+    earlier = set(work.glob(f"{_OBJECT_FOLDER}*"))
+    try:
+        yield
+    except UserError:
+        for folder in set(work.glob(f"{_OBJECT_FOLDER}*")) - earlier:
+            shutil.rmtree(folder)
+        with suppress(OSError):
+            for folder in new_folders:
+                folder.rmdir()
+        raise
 
 
 def score(
@@ -191,8 +219,25 @@ def score(
     with tempfile.TemporaryDirectory() as folder, _naming_objects(saved):
         if isinstance(truth, pd.DataFrame):
             truth = _with_files(truth, "truth", Path(folder), saved)
-        predicted = _with_files(prediction, "prediction", Path(folder), saved)
-        return pd.Series(score_files(truth, Path(predicted), Path(remap_annot) if remap_annot else None))
+        predicted = _path(_with_files(prediction, "prediction", Path(folder), saved), "prediction", "a DataFrame")
+        new_labels = None if remap_annot is None else _path(remap_annot, "remap_annot")
+        return pd.Series(score_files(_input(truth, "truth"), predicted, new_labels))
+
+
+def _refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise UserError(f"{function} does not take '{unknown[0]}'. {suggest(unknown[0], known)}")
+
+
+def _input(value: Any, argument: str) -> Input:
+    return value if isinstance(value, AnnData) else _path(value, argument, "an AnnData")
+
+
+def _path(value: Any, argument: str, *alternatives: str) -> Path:
+    """With `~` as a shell would take it, since a notebook has none."""
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(f"{argument}: expected {' or '.join(['a path', *alternatives])}; got {type(value).__name__}.")
+    return Path(value).expanduser()
 
 
 def _with_files(value: Any, param: str, folder: Path, saved: dict[Path, str]) -> Any:
@@ -211,6 +256,8 @@ def _with_files(value: Any, param: str, folder: Path, saved: dict[Path, str]) ->
         names = [name] if len(value) == 1 else [f"{name}{number}" for number in range(1, len(value) + 1)]
         return [_with_files(each, own, folder, saved) for each, own in zip(value, names, strict=True)]
     if isinstance(value, Mapping):
+        if param == "sp_input" and not all(isinstance(each, AnnData) for each in value.values()):
+            raise UserError("sp_input: a file keeps its own name. Give paths as a list, or name spotcube.read(path).")
         inner = {key: _with_files(each, str(key), folder, saved) for key, each in value.items()}
         return list(inner.values()) if param == "sp_input" else inner
     return value

@@ -95,11 +95,12 @@ def plot(
     if microns_per_unit is not None and not 0 < microns_per_unit < np.inf:
         raise UserError(f"microns_per_unit is {microns_per_unit}. Give a length above 0.")
 
-    source = Path(source.outdir) if isinstance(source, Run) else source
-    if not isinstance(source, AnnData) and (Path(source) / layout.RUN).exists():
+    if not isinstance(source, AnnData):
+        source = Path(source.outdir if isinstance(source, Run) else source).expanduser()
+    if isinstance(source, Path) and (source / layout.RUN).exists():
         if estimates is not None:
             raise UserError(f"{source} holds results, with their own estimates. Choose among them with `methods`.")
-        found = _from_results(Outcome(Path(source)), slides, methods, microns_per_unit)
+        found = _from_results(Outcome(source), slides, methods, microns_per_unit)
     elif slides is not None:
         raise UserError("`slides` chooses among the slides of a folder of results. Leave it out for a single slide.")
     else:
@@ -107,7 +108,7 @@ def plot(
 
     figure = draw_maps(*_describe(found, types, leading, max_share), opacity=opacity)
     if output is not None:
-        save_figure(figure, Path(output), _DOTS_PER_INCH)
+        save_figure(figure, Path(output).expanduser(), _DOTS_PER_INCH)
     return figure
 
 
@@ -179,12 +180,12 @@ def _shares(slide: AnnData, estimates: Estimates) -> pd.DataFrame:
         if not isinstance(table := slide.obsm[estimates], pd.DataFrame):
             raise UserError(f"obsm['{estimates}'] does not name its cell types. Store it as a DataFrame.")
         estimates = table
-    elif isinstance(estimates, str) and not Path(estimates).exists():
+    elif isinstance(estimates, str) and not Path(estimates).expanduser().exists():
         raise UserError(f"'{estimates}' is neither a file nor a key of obsm. {suggest(estimates, slide.obsm)}")
     if isinstance(estimates, pd.DataFrame):
         subject, table = "estimates", estimates.select_dtypes("number").rename(columns=str).astype(float)
     else:
-        subject, table = os.fspath(estimates), read_shares(Path(estimates))
+        subject, table = os.fspath(estimates), read_shares(Path(estimates).expanduser())
     with reading(subject):
         check_proportions(table)
     if table.empty or table.index.has_duplicates or table.columns.has_duplicates:
@@ -206,7 +207,8 @@ def _places(slide: AnnData, subject: str, microns_per_unit: float | None) -> Pla
 
 def _choose(kind: str, asked: Names, known: Iterable[str]) -> list[str]:
     known = list(known)
-    names = [asked] if isinstance(asked, str) else [] if asked is None else list(dict.fromkeys(map(str, asked)))
+    listed = [] if asked is None else asked if pd.api.types.is_list_like(asked) else [asked]
+    names = list(dict.fromkeys(map(str, listed)))
     if unknown := [name for name in names if name not in known]:
         raise UserError(*(f"There is no {kind} '{name}' to plot. {suggest(name, known)}" for name in unknown))
     return names
