@@ -1,6 +1,7 @@
 """Tells how far `spotcube run` has come: a bar in a terminal or a notebook, and a line per job in a log."""
 
 import logging
+import shutil
 import sys
 
 from tqdm import tqdm
@@ -19,11 +20,15 @@ class Progress:
     def __init__(self, plan: Plan) -> None:
         self.trace_file, self.n_jobs = plan.outdir / layout.TRACE, len(plan.jobs)
         self.rows: list[str] = []
+        # A terminal may tell its size as 0, in which tqdm would draw nothing.
+        size = shutil.get_terminal_size()
         self.bar = tqdm(
             desc=f"0 of {self.n_jobs} jobs",
             total=sum(map(_weight, plan.jobs)),
             bar_format="{desc} |{bar}| {elapsed} gone, about {remaining} left",
             smoothing=0,
+            ncols=size.columns - 1,
+            nrows=size.lines,
             disable=not (sys.stderr.isatty() or "ipykernel" in sys.modules),
         )
 
