@@ -8,7 +8,10 @@ import sys
 
 import pytest
 import scipy.io
+from PIL import Image
 
+from spotcube.cli._inputs import check_output
+from spotcube.errors import UserError
 from spotcube.pipeline.plan import make_plan
 from tests.support import ALWAYS_A, ROOT, own_method, toy_pair
 
@@ -28,6 +31,24 @@ def test_a_corrected_companion_file_changes_the_jobs(given, tmp_path, named):
         (folder / "features.tsv").write_text("".join(f"{gene}\t{gene}\tGene Expression\n" for gene in genes))
         found.append(ids(params, "method"))
     assert found[0] != found[1] == found[2]
+
+
+def test_the_tissue_image_is_an_input_like_any_other(given, tmp_path):
+    slide, folder = toy_pair()[1], tmp_path / "outs"
+    (spatial := folder / "spatial").mkdir(parents=True)
+    scipy.io.mmwrite(folder / "matrix.mtx", slide.X.T)
+    (folder / "barcodes.tsv").write_text("\n".join(slide.obs_names) + "\n")
+    (folder / "features.tsv").write_text("".join(f"{gene}\t{gene}\tGene Expression\n" for gene in slide.var_names))
+    rows = [f"{spot},1,0,{place},0,{place}\n" for place, spot in enumerate(slide.obs_names)]
+    (spatial / "tissue_positions_list.csv").write_text("".join(rows))
+    image, found = spatial / "tissue_hires_image.png", []
+    for colour in ("red", "blue"):
+        Image.new("RGB", (4, 4), colour).save(image)
+        jobs = make_plan(given | {"sp_input": folder, "methods": "nnls"}).jobs
+        found += [job.id for job in jobs if image in job.files]
+    assert len(set(found)) == 2
+    with pytest.raises(UserError, match="also an input"):
+        check_output(image, folder)
 
 
 @pytest.mark.parametrize(

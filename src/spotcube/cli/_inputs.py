@@ -42,4 +42,4 @@ def _with_companions(inputs: Iterable[Path | None]) -> Iterator[Path]:
         yield path
         # What is wrong with an input will be said when it is read.
         with suppress(UserError):
-            yield from filter(Path.exists, files_read(path))
+            yield from filter(Path.exists, files_read(path, whole=True))

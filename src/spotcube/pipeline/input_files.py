@@ -28,8 +28,8 @@ class InputFile(BaseModel):
 
     @property
     def files(self) -> list[Path]:
-        """All that reading it opens."""
-        return files_read(self.path, **self.model_dump(include=set(InputFile.model_fields) - {"path"}))
+        """All that reading it may open, its images too."""
+        return files_read(self.path, whole=True, **self.model_dump(include=set(InputFile.model_fields) - {"path"}))
 
 
 class CellsFile(InputFile):
