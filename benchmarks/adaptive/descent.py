@@ -9,6 +9,8 @@ from spotcube.numerics.count_fit import as_shares
 SPOTS_AT_ONCE, LESSONS_AT_ONCE = 64, 4
 # An error counts in proportion to the slide's whole error plus this, so that easy slides matter too.
 EASY_ERROR = 0.04
+# More than 5%, since a share that is likely to be 0 cannot fall below its interval.
+TAIL = 0.07
 
 
 def spot_jsd(shares, truth):
@@ -33,7 +35,7 @@ def loss_and_slopes(outputs, truth):
     loss += cross_entropy(outputs.presence_logit, known > 0, weight / 4)
     # Stretching the ends changes no quantile, and lets a bound reach exactly 0 or 1.
     root = np.sqrt(known) - 0.1 * (known == 0) + 0.1 * (known > 0.999)
-    for bound, level in ((outputs.lower_root, 0.05), (outputs.upper_root, 0.95)):
+    for bound, level in ((outputs.lower_root, TAIL), (outputs.upper_root, 1 - TAIL)):
         slope = ((bound > root) - level) * weight * 2
         loss += (slope * (bound - root)).sum()
         slopes.append(slope / 4)

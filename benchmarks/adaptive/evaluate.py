@@ -49,6 +49,7 @@ def figures(found, seconds, truth, baseline):
         "width": (upper - lower).mean(axis=None),
         "one_width": ((shares + half).clip(upper=1) - (shares - half).clip(lower=0)).mean(axis=None),
         "cpu_s": seconds,
+        "unexplained": found.unexplained.mean(),
     }
 
 
@@ -58,12 +59,20 @@ def show(rows):
     print(found.round(3).to_string(), end="\n\n")
 
 
+def without_a_type(reference, slide, truth, weights):
+    """How `unexplained` follows the second most abundant type, once that is taken from the reference."""
+    held = truth[truth.mean().nlargest(2).index[1]]
+    found, _ = estimate(reference[reference.obs["celltype"] != held.name].copy(), slide, weights)
+    return {"lost": held.mean(), "lost_found": found.unexplained.mean(), "lost_corr": found.unexplained.corr(held)}
+
+
 def on_shared_cases(data, work):
     real, matched, calls = {}, {}, []
     simulations = [data / "originals" / name for name in ("pancreas_overlap", "pbmc_distinct", "pbmc_rare")]
     for case in sorted(path.parent for path in data.glob("panel/*/case.json")) + simulations:
         weights = work and work / f"{group_of(case.name)}.npz"
-        found, seconds = estimate(read(case / "reference"), read(case / "spots"), weights)
+        reference, slide = read(case / "reference"), read(case / "spots")
+        found, seconds = estimate(reference, slide, weights)
         trust = pd.DataFrame({"threshold": found.threshold, "verdict": ""})
         if case in simulations:
             truth = panel.truth_of(case)
@@ -72,6 +81,7 @@ def on_shared_cases(data, work):
         elif (case / "truth.tsv").exists():
             baseline = json.loads((case / "case.json").read_text())["baseline_jsd"]
             real[case.name] = figures(found, seconds, panel.truth_of(case), baseline)
+            real[case.name] |= without_a_type(reference, slide, panel.truth_of(case), weights)
             calls += panel.judge_types(case, found.shares, trust)
         else:
             calls += panel.judge_regions(case, found.shares, trust)
@@ -85,6 +95,9 @@ def on_shared_cases(data, work):
 def on_further_cases(data):
     rows = {}
     for name, reference, slide, truth in further_cases(data):
+        # As on the panel, only types that the reference has are scored, in spots that are mostly of those.
+        truth = truth.reindex(columns=sorted(set(reference.obs["celltype"])), fill_value=0)
+        truth = truth.div(truth.sum(axis=1), axis=0)[truth.sum(axis=1) >= 0.8]
         genes, results = reference.var_names.intersection(slide.var_names), {}
         for method in (load_method("deconvolution", each) for each in (*OTHERS, "consensus")):
             model = method.fit(reference, genes, method.settings(), CONTEXT)

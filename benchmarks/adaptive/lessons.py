@@ -65,11 +65,11 @@ def sometimes(rng, chance, most):
 
 def simulated(study: Cells, rng) -> Lesson:
     # The slide's cells are the reference's kind, those of another sample, or those of another platform as well.
-    unlike = rng.choice(3, p=[0.2, 0.25, 0.55])
+    unlike = rng.choice(3, p=[0.22, 0.15, 0.63])
     matched = unlike == 0
     labels = _labels(study, rng)
     n_types = labels.max() + 1
-    missing = min(rng.choice(3, p=[0.65, 0.25, 0.1]), n_types - 2)
+    missing = min(rng.choice(3, p=[0.6, 0.3, 0.1]), n_types - 2)
     known = n_types - missing
 
     # A reference from another animal or region holds a type's states in other proportions.
@@ -133,15 +133,15 @@ def _members(types, states, known, rng):
         int(log_uniform(rng, 3, 100) if rng.random() < 0.12 else log_uniform(rng, 100, 600)),
     )
     abundance = rng.gamma(log_uniform(rng, 0.7, 8), size=n_types) + 0.03
-    abundance[known:] *= rng.uniform(0.1, 1)
+    abundance[known:] *= rng.uniform(0.2, 1.2)
     abundance[2:known] *= rng.random(max(known - 2, 0)) > sometimes(rng, 0.4, 0.3)
     abundance, n_regions = as_shares(abundance), rng.integers(3, 12)
-    regions = rng.gamma(abundance * log_uniform(rng, 1, 30) + 1e-9, size=(n_regions, n_types)) + 1e-3 * abundance
+    regions = rng.gamma(abundance * log_uniform(rng, 1.5, 40) + 1e-9, size=(n_regions, n_types)) + 1e-3 * abundance
     if rng.random() < 0.25:
         regions = (rng.random(regions.shape) < abundance * rng.uniform(1, 4)) * rng.gamma(4, size=regions.shape)
         regions[np.arange(n_regions), rng.choice(n_types, n_regions, p=abundance)] += 4
     region = rng.choice(n_regions, n_spots, p=rng.dirichlet(np.full(n_regions, 4)))
-    local = rng.gamma(as_shares(regions)[region] * log_uniform(rng, 2, 100) + 1e-9) + 1e-6 * abundance
+    local = rng.gamma(as_shares(regions)[region] * log_uniform(rng, 3, 100) + 1e-9) + 1e-6 * abundance
 
     typical = np.clip(rng.lognormal(np.log(6.5), 0.75), 1.1, 40)
     crowding = rng.lognormal(0, rng.uniform(0, 0.35), n_regions)[region] * rng.lognormal(
@@ -171,9 +171,9 @@ def _of_another_sample(cells, types, states, rng):
     logs = np.log(shapes + 0.1 * shapes.mean(axis=0))
     distance = 1 - np.sqrt(shapes) @ np.sqrt(shapes).T + 9 * np.eye(len(shapes))
     like = (distance * rng.lognormal(0, 0.3, distance.shape)).argmin(axis=1)
-    drift = sometimes(rng, 0.75, 1) * rng.beta(1, 1.5, n_states)[states, None] * (logs[like] - logs)[types]
+    drift = sometimes(rng, 0.4, 0.8) * rng.beta(1, 1.5, n_states)[states, None] * (logs[like] - logs)[types]
     changed = cells * np.exp(drift * rng.uniform(0, 1.6, n_genes)) * _noise(rng, rng.uniform(0, 0.4), n_genes)
-    changed *= _noise(rng, rng.uniform(0, 0.5), n_states, n_genes)[states]
+    changed *= _noise(rng, sometimes(rng, 0.7, 0.5), n_states, n_genes)[states]
     return as_shares(changed) * cells.sum(axis=1, keepdims=True)
 
 

@@ -23,6 +23,7 @@ class Evidence:
         contrasts = _contrasts(self.stages[2].model.profiles).T
         self._likeness = _correlation(contrasts[:, :, None], contrasts[:, None]).clip(min=0) ** 2
         np.fill_diagonal(self._likeness, 0)
+        self._unfitted = _unfitted_pattern(self.stages[0], self.stages[1], counts)
         shares, by_type, by_spot = self._fits(counts, sample)
         self._typical_spot = np.median(by_spot, axis=0)
         self._floors = np.quantile(shares, 0.25, axis=0)
@@ -49,6 +50,8 @@ class Evidence:
             if index % 2 == 0:
                 by_type += _unconstrained(stage, counts, amounts, depth)
             by_spot += _misfit(stage, counts, amounts, depth)
+            if stage is self.stages[1]:
+                by_spot.append(np.arcsinh(10 * _root_residuals(stage, counts, amounts) @ self._unfitted))
         # Plain least squares heeds the highest genes, which the other fits discount.
         by_type.append(np.arcsinh(10 * (counts / depth @ self._least_squares).clip(-2, 2)))
         return np.stack(shares, axis=-1), np.stack(by_type, axis=-1), np.stack(by_spot, axis=-1)
@@ -66,7 +69,7 @@ class Evidence:
         columns = [*roots.mean(axis=0).T, *roots.std(axis=0).T]
         columns += [*np.quantile(roots[..., 0], _QUANTILES, axis=0), *np.quantile(roots[..., 2], _QUANTILES, axis=0)]
         columns += [_correlation(roots[..., 0], roots[..., stage]) for stage in (1, 2, 3)]
-        columns += [_correlation(roots[..., 1], spot[:, None]) for spot in by_spot.T[[0, 1, 5, 7, 8]]]
+        columns += [_correlation(roots[..., 1], spot[:, None]) for spot in by_spot.T[[0, 1, 5, 7, 8, 9]]]
         for stage in (cautious, bold):
             # Does the type keep its markers on the slide, or has it turned into something else?
             shapes = as_shares(stage.model.profiles / np.exp(stage.log_factors))
@@ -104,6 +107,25 @@ def _misfit(stage: Adaptation, counts: np.ndarray, amounts: np.ndarray, depth: n
     surplus = (counts - mean - 2 * spread - 1).clip(min=0).sum(axis=1) / depth[:, 0]
     distance = (np.abs(counts - mean) / (spread + 0.5)).sum(axis=1) / (spread / (spread + 0.5)).sum(axis=1)
     return [np.log(distance + 0.01), np.sqrt(surplus)]
+
+
+def _root_residuals(stage: Adaptation, counts: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    difference = np.sqrt(counts + 0.375) - np.sqrt(stage.model.mean(amounts) + 0.375)
+    return difference / np.sqrt(counts.sum(axis=1, keepdims=True) + 1)
+
+
+def _unfitted_pattern(given: Adaptation, with_factors: Adaptation, counts: np.ndarray) -> np.ndarray:
+    """Weights of the genes that vary together beyond the fit, as those of a type that the reference lacks do."""
+    damping = 1 / np.sqrt(1 + 0.3 * counts.mean(axis=0))
+    residuals = _root_residuals(with_factors, counts, with_factors.amounts) * damping
+    residuals -= residuals.mean(axis=0)
+    # Power iteration, from the spots with counts to spare, so that the pattern is positive in those.
+    _, scores = _misfit(given, counts, given.amounts, counts.sum(axis=1, keepdims=True) + 1)
+    for _ in range(8):
+        pattern = scores @ residuals
+        pattern /= np.linalg.norm(pattern) + 1e-12
+        scores = residuals @ pattern
+    return pattern * damping
 
 
 def _contrasts(profiles: np.ndarray) -> np.ndarray:
