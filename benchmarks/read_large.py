@@ -75,7 +75,9 @@ def write_gem(path: Path) -> None:
         for genes in names:
             x, y = rng.integers(0, 20_000, (2, 1_000_000))
             rows = pyarrow.table([genes.repeat(len(x) // len(genes)), x, y, 1 + x % 3], list("gxyn"))
-            pyarrow.csv.write_csv(rows, file, pyarrow.csv.WriteOptions(False, delimiter="\t", quoting_style="none"))
+            pyarrow.csv.write_csv(
+                rows, file, pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+            )
 
 
 def write_case(path: Path, per_cell: int) -> None:

@@ -48,6 +48,13 @@ def write_mtx(save, start, counts, barcodes):
     return path
 
 
+def for_r(table):
+    """rdata cannot write pandas' own type of text."""
+    texts = table.columns[[not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]]
+    table = table.astype(dict.fromkeys(texts, object))
+    return table.set_axis(table.index.astype(object)).set_axis(table.columns.astype(object), axis=1)
+
+
 def tar_of(members):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         for name, content in members.items():
@@ -245,9 +252,9 @@ def test_forms_of_metadata(form, cells, save, tmp_path):
     if form == "parquet":
         table.to_parquet(path)
     elif form == "rds":
-        rdata.write_rds(path, table)
+        rdata.write_rds(path, for_r(table))
     elif form == "RData":
-        rdata.write_rda(path, {"places": table})
+        rdata.write_rda(path, {"places": for_r(table)})
     else:
         head = (
             "NAME,X,Y,kind\nTYPE,numeric,numeric,group\n" if form == "portal" else ",place,place,about\nid,X,Y,kind\n"
@@ -259,10 +266,10 @@ def test_forms_of_metadata(form, cells, save, tmp_path):
 
 def test_a_workspace_with_counts_and_a_table_about_them(cells, tmp_path):
     places = pd.DataFrame({"x": np.arange(32.0), "y": 1.0}, cells.obs_names)[::-1]
-    rdata.write_rda(path := tmp_path / "slide.rda", {"places": places, "counts": cells.to_df().T})
+    rdata.write_rda(path := tmp_path / "slide.rda", {"places": for_r(places), "counts": for_r(cells.to_df().T)})
     slide = read_slide(path)
     assert (slide.X != cells.X).nnz == 0 and slide.obsm["spatial"][3].tolist() == [3, 1]
-    rdata.write_rda(path, {"first": cells.to_df().T, "second": cells.to_df().T})
+    rdata.write_rda(path, dict.fromkeys(["first", "second"], for_r(cells.to_df().T)))
     with pytest.raises(UserError, match=r"several objects with counts \(first, second\)"):
         read_slide(path)
 
@@ -320,3 +327,18 @@ def test_bin_size_reaches_a_run(save, tmp_path):
     results = run_in_process(tmp_path, sc_input=save(reference), sp_input=gem, bin_size=100, methods="dirichlet")
     (slide,) = map(read_dataset, (results / "datasets").glob("*.h5ad"))
     assert slide.n_obs == len(np.unique(reference.obsm["spatial"] // 100, axis=0)) < 42
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("fov,cell_ID,Actb,x,y,note\n1.0,0.0,9,0,0,a\n1.0,7.0,2,5,6,b\n2.0,7.0,3,5,8,c\n", ["7_1", "7_2"]),
+        ("cell_id,fov,Actb,x,y\np,1,2,5,6\nq,1,3,5,8\n", ["p", "q"]),
+        ("cell,fov,Actb,x,y\np,1,2,5,6\nq,1,3,5,8\n", ["p", "q"]),
+        ("Gene ID;x;y;MID Count\r\nActb;5;6;2\r\nActb;5;8;3\r\n;;;\r\nTotal;10;14;5\r\n", ["5_6", "5_8"]),
+    ],
+)
+def test_only_genes_are_counted_in_a_table_that_was_saved_again(text, ids, save):
+    slide = read_slide(save(text, "table.csv"), bin_size=1 if "MID" in text else None)
+    assert slide.to_df().to_dict() == {"Actb": dict(zip(ids, [2, 3], strict=True))}
+    assert slide.obsm["spatial"].tolist() == [[5, 6], [5, 8]]

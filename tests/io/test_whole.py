@@ -1,5 +1,7 @@
 """A slide that is handed back keeps all that it had, and what a method gets does not."""
 
+from functools import partial
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -15,6 +17,9 @@ from spotcube.simulate.cells import RealCells
 from spotcube.simulate.sccube import simulate
 from spotcube.simulate.sccube_options import SimulationOptions
 from tests.support import run_with_squidpy, toy_cells, toy_pair
+
+# Ids are plain objects, whichever type of text pandas prefers.
+assert_same = partial(pd.testing.assert_frame_equal, check_index_type=False, check_column_type=False)
 
 
 @pytest.fixture
@@ -40,10 +45,10 @@ def test_the_whole_slide_keeps_everything(form, analysed, save, tmp_path):
     else:
         given = {"object": analysed, "view": analysed[:], "backed": anndata.read_h5ad(save(analysed), backed="r")}
         slide = read_slide(given[form], whole=True)
-    pd.testing.assert_frame_equal(slide.to_df(), expected.to_df("counts"))
-    pd.testing.assert_frame_equal(slide.to_df("original_X"), expected.to_df())
-    pd.testing.assert_frame_equal(slide.to_df("scaled"), expected.to_df("scaled"))
-    pd.testing.assert_frame_equal(slide.obs, expected.obs)
+    assert_same(slide.to_df(), expected.to_df("counts"))
+    assert_same(slide.to_df("original_X"), expected.to_df())
+    assert_same(slide.to_df("scaled"), expected.to_df("scaled"))
+    assert_same(slide.obs, expected.obs)
     np.testing.assert_equal([dict(slide.obsm), dict(slide.varm)], [dict(expected.obsm), dict(expected.varm)])
     np.testing.assert_equal({name: slide.uns[name] for name in expected.uns}, expected.uns)
     assert (slide.obsp["distances"] != expected.obsp["distances"]).nnz == (slide.raw.X != expected.raw.X).nnz == 0

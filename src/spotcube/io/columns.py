@@ -1,5 +1,7 @@
 """Columns about cells and genes: ids and labels as text, and the rest in types that .h5ad can hold."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from anndata.utils import make_index_unique
@@ -21,6 +23,11 @@ def as_text(value: object) -> str | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def column_key(name: object) -> str:
+    """A header without its letter case and the marks between its words, which spreadsheets and R change."""
+    return re.sub(r"[ _.]", "", str(name)).lower()
 
 
 def text_index(names: object) -> pd.Index:

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from spotcube.io import slots
-from spotcube.io.columns import as_text
+from spotcube.io.columns import as_text, column_key
 from spotcube.io.contents import InputError
 from spotcube.io.text_tables import to_number
 
@@ -18,7 +18,6 @@ _PAIRS = (
     ("centerx_global_px", "centery_global_px"),
     ("x", "y"),
     ("xcoord", "ycoord"),
-    ("x_coord", "y_coord"),
     ("coord_x", "coord_y"),
     ("x_centroid", "y_centroid"),
     ("center_x", "center_y"),
@@ -35,8 +34,9 @@ _ST_ID = re.compile(r"X?(?P<x>\d+(?:\.\d+)?)x(?P<y>\d+(?:\.\d+)?)")
 
 def coordinate_columns(names: Iterable[object]) -> list[str]:
     """The names of the x and y columns, or none."""
-    by_lower = {str(name).lower(): str(name) for name in names}
-    return next(([by_lower[x], by_lower[y]] for x, y in _PAIRS if x in by_lower and y in by_lower), [])
+    by_key = {column_key(name): str(name) for name in names}
+    pairs = ([by_key.get(column_key(name), "") for name in pair] for pair in _PAIRS)
+    return next(filter(all, pairs), [])
 
 
 def from_columns(table: pd.DataFrame) -> np.ndarray | None:

@@ -4,7 +4,6 @@ import fileinput
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 
 from spotcube.errors import listing
 from spotcube.io import coordinates, slots
-from spotcube.io.columns import as_text, text_index
+from spotcube.io.columns import as_text, column_key, text_index
 from spotcube.io.contents import Contents, InputError
 from spotcube.io.files import check_file, parsing, reading
 from spotcube.io.labels import r_name
@@ -43,15 +42,13 @@ def read_metadata(path: Path) -> pd.DataFrame:
 
 def field_columns(names: Iterable[str]) -> list[str]:
     """CosMx's columns of the field of view and of a cell's number in it, or none."""
-    by_case = {name.lower(): name for name in sorted(names, reverse=True)}  # `cell_ID` wins over `cell_id`
-    return [by_case["fov"], by_case["cell_id"]] if {"fov", "cell_id"} <= set(by_case) else []
+    by_key = {column_key(name): name for name in sorted(names, reverse=True)}  # `cell_ID` wins over `cell_id`
+    return [by_key["fov"], by_key["cellid"]] if {"fov", "cellid"} <= set(by_key) else []
 
 
 def cell_in_field(table: pd.DataFrame) -> list[str]:
     """Ids as Seurat makes them of those columns."""
-    fields, numbers = (
-        text_index(table.loc[:, ~table.columns.duplicated()][name]) for name in field_columns(table.columns)
-    )
+    fields, numbers = (text_index(_typed(table.iloc[:, list(table).index(name)])) for name in field_columns(table))
     return [f"{number}_{field}" for field, number in zip(fields, numbers, strict=True)]
 
 
@@ -89,10 +86,16 @@ def _read_text(path: Path) -> pd.DataFrame:
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
     with reading(path), parsing("a Parquet file"):
         check_file(path)
         with fileinput.hook_compressed(path, "rb") as file:
-            return _with_text(pd.read_parquet(BytesIO(file.read())))
+            table = pyarrow.parquet.ParquetFile(file).read(use_threads=False)
+        frame = table.to_pandas(use_threads=False, deduplicate_objects=False)
+    del table
+    pyarrow.default_memory_pool().release_unused()  # or Arrow keeps several times the table's size
+    return _with_text(frame)
 
 
 def _read_r(path: Path) -> pd.DataFrame:
@@ -111,7 +114,7 @@ def _with_text(table: pd.DataFrame) -> pd.DataFrame:
         column if pd.api.types.is_numeric_dtype(column) else pd.Series(text_index(column), column.index)
         for _, column in table.items()
     ]
-    return pd.DataFrame(dict(enumerate(columns))).set_axis([str(name) for name in table.columns], axis=1)
+    return pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis([str(name) for name in table.columns], axis=1)
 
 
 def rows_of_slide(table: pd.DataFrame, slide: str, slides: Sequence[str]) -> pd.DataFrame:
@@ -223,7 +226,7 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    if column.dtype != object:
+    if pd.api.types.is_numeric_dtype(column):
         return column
     texts = [text for text in column.unique() if text not in ("", "NA")]
     try:

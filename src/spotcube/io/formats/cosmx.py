@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from spotcube.io.columns import text_index
 from spotcube.io.contents import Contents, InputError, Request, only_matrix
 from spotcube.io.formats.reader import Reader, beside, best_file, suffix_of
 from spotcube.io.formats.text_matrix import read_cell_rows
@@ -15,7 +16,7 @@ from spotcube.io.text_tables import TABLE_SUFFIXES, header_of
 
 _MATRIX, _CELLS = "exprMat_file", "metadata_file.csv"
 # Other columns that exports put among the genes.
-_NOT_GENES = ("cell", "cell_id", "slide", "slide_id", "run_name", "run_tissue_name")
+_NOT_GENES = ("", "cell", "cell_id", "slide", "slide_id", "run_name", "run_tissue_name")
 
 
 def _takes(path: Path) -> bool:
@@ -27,10 +28,12 @@ def _read(path: Path, request: Request) -> Contents:
     if {"centerx_global_px", "x_global_px"} & {name.lower() for name in header}:
         raise InputError(f"is one of CosMx's tables, but not that of the counts. Name the {_MATRIX}, or the folder.")
     field, number = field_columns(header)
-    described = [field, number, *request.columns, *(name for name in header if not name or name.lower() in _NOT_GENES)]
-    obs, expression = read_cell_rows(path, described)
-    obs.index = pd.Index(obs["cell"] if "cell" in obs else cell_in_field(obs), dtype=object).rename(None)
-    is_cell = (obs[number] != "0").to_numpy()
+    obs, expression = read_cell_rows(
+        path, [field, number, *request.columns, *(name for name in header if name.lower() in _NOT_GENES)]
+    )
+    numbers = pd.to_numeric(obs[number], errors="coerce")
+    ids = obs["cell"] if "cell" in obs else cell_in_field(obs) if numbers.notna().all() else obs[number]
+    obs.index, is_cell = text_index(ids), (numbers != 0).to_numpy()
     expression = expression._replace(values=keep_rows(expression.values, is_cell))
     contents = Contents(
         typed(obs.loc[is_cell, [name for name in obs if name not in ("", "cell")]]),

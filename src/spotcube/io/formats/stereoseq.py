@@ -14,7 +14,7 @@ from scipy import sparse
 from spotcube.errors import listing
 from spotcube.io import slots
 from spotcube.io.archives import open_hdf5
-from spotcube.io.columns import text_index
+from spotcube.io.columns import column_key, text_index
 from spotcube.io.contents import Contents, Expression, InputError, Request, only_matrix
 from spotcube.io.files import check_size, parsing
 from spotcube.io.formats.molecules import Numbering, Tally
@@ -29,12 +29,12 @@ _WIDEST_CHIP = 270_000  # steps
 _ROWS_PER_BLOCK = 500_000
 _GEF = "a GEF file"
 _COLUMNS = {
-    "id": "gene_?id|genes?",
-    "name": "gene_?name",
+    "id": "geneid|genes?",
+    "name": "genename",
     "x": "x",
     "y": "y",
-    "count": "(?:mid|umi)_?counts?|counts?",
-    "cell": "cell_?id|cell|label",
+    "count": "(?:mid|umi)?counts?",
+    "cell": "cellid|cell|label",
 }
 # From the best to the worst, since a run's folder holds several.
 _FILES = ("*.tissue.gef", "*.tissuecut.gef", "*.tissue.gem", "*.gem", "*.gef")
@@ -60,7 +60,7 @@ def _gem_columns(header: list[str]) -> dict[str, int]:
         role: place
         for role, pattern in _COLUMNS.items()
         for place, name in reversed(list(enumerate(header)))
-        if re.fullmatch(pattern, name.lower())
+        if re.fullmatch(pattern, column_key(name))
     }
     return found if {"x", "y", "count"} <= set(found) and {"id", "name"} & set(found) else {}
 
@@ -83,7 +83,8 @@ def _read_gem(path: Path, request: Request) -> Contents:
                 f"is not a GEM table: it needs geneID, x, y and MIDCount, and has {listing(table.header)}."
             )
         for row in islice(table.rows, SAMPLE_LINES):
-            if all(THOUSANDS.fullmatch(row.cells[columns[axis]].strip()) for axis in "xy"):
+            x, y, count = (THOUSANDS.fullmatch(row.cells[columns[role]].strip()) for role in ("x", "y", "count"))
+            if count or (x and y):
                 raise InputError(f"line {row.line} has thousands separators. Save plain whole numbers.")
     if request.bin_size:
         columns.pop("cell", None)
@@ -92,7 +93,7 @@ def _read_gem(path: Path, request: Request) -> Contents:
     with open_text(path) as file:
         for _ in range(table.header_line):
             next(file)
-        kinds = {place: "category" for role, place in columns.items() if role in ("id", "name", "cell")}
+        kinds = {place: object for role, place in columns.items() if role in ("id", "name", "cell")}
         frames = pd.read_csv(
             file,
             sep=table.delimiter,
@@ -112,13 +113,15 @@ def _read_gem(path: Path, request: Request) -> Contents:
             contents, matrix = _sum_cells(blocks)
         else:
             contents, matrix = _sum_bins(blocks, int(stated[1]) if stated else None, request.bin_size)
-    ids, names = zip(*(key.split("\t") for key in genes.keys), strict=True)
+    ids, names = zip(*(key.split("\t", 1) for key in genes.keys), strict=True)
     return _with_counts(contents, matrix, ids, names)
 
 
 def _gem_block(frame: pd.DataFrame, genes: Numbering) -> _Block:
-    ids, names = frame.get("id", frame.get("name")), frame.get("name", frame.get("id"))
-    is_total = ids.isin(list(filter(TOTAL.fullmatch, ids.cat.categories))) & frame["x"].isna()
+    ids, names = (
+        frame[one if one in frame else other].astype("category") for one, other in (("id", "name"), ("name", "id"))
+    )
+    is_total = ids.isin(list(filter(TOTAL.fullmatch, ids.cat.categories)))
     frame = frame[frame.notna().any(axis=1) & ~is_total]
     ids, names = ids[frame.index], names[frame.index]
     numbers = frame[["x", "y", "count"]].apply(pd.to_numeric, errors="coerce").to_numpy(float)

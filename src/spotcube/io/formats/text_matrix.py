@@ -35,10 +35,10 @@ _NOT_A_MATRIX = "is a list of molecules or of counts, with many rows for each ge
 
 
 def read_cell_rows(path: Path, described: Collection[str]) -> tuple[pd.DataFrame, Expression]:
-    """A table with a row for each cell, whose columns are genes except for those `described`."""
+    """A table with a row for each cell, whose columns are genes except for text, coordinates and those `described`."""
     with open_table(path) as table:
         sample = list(islice(table.rows, SAMPLE_LINES))
-        text = [column for column, name in enumerate(table.header) if name in described]
+        text = _described_columns(table, sample, described)
         numeric = sorted(set(range(len(table.header))) - set(text))
         if not sample or not numeric:
             raise InputError("holds no counts: it needs a row for each cell, and a column for each gene.")
@@ -93,28 +93,38 @@ def read_text_matrix(path: Path, request: Request, cells_in_rows: bool = False) 
     return Contents(obs, only_matrix("the table", expression), notes=notes)
 
 
+def _is_text(sample: list[Row], column: int) -> bool:
+    cells = [cell for row in sample if (cell := row.cells[column].strip()) not in MISSING]
+    return 2 * sum(to_number(cell) is None and not re.fullmatch(r"[\d\W]+", cell) for cell in cells) > len(cells)
+
+
+def _described_columns(table: Table, sample: list[Row], asked_columns: Collection[str]) -> list[int]:
+    """The columns that hold no counts."""
+    width, named = len(table.header), {*asked_columns, *coordinate_columns(table.header), "fov"}
+    edges = {*range(min(width, 20)), *range(max(0, width - 20), width)}
+    return [
+        column
+        for column, name in enumerate(table.header)
+        if name in named or (column in edges and _is_text(sample, column))
+    ]
+
+
 def _text_columns(table: Table, sample: list[Row], asked_columns: Collection[str]) -> tuple[int, list[int]]:
     """The column of the rows' names, and the others that hold no counts."""
-
-    def is_text(column: int) -> bool:
-        cells = [cell for row in sample if (cell := row.cells[column].strip()) not in MISSING]
-        return 2 * sum(to_number(cell) is None and not re.fullmatch(r"[\d\W]+", cell) for cell in cells) > len(cells)
-
-    width = len(table.header)
-    named = {*asked_columns, *coordinate_columns(table.header)}
-    edges = {*range(min(width, 20)), *range(max(0, width - 20), width)}
-    described = [
-        column for column in range(1, width) if table.header[column] in named or (column in edges and is_text(column))
-    ]
+    described = [column for column in _described_columns(table, sample, asked_columns) if column]
     first = [row.cells[0].strip() for row in sample]
-    if is_text(0):
+    if _is_text(sample, 0):
         return 0, described
     is_numbering = any(first == [str(start + row) for row in range(len(first))] for start in (0, 1))
     if is_numbering and described[:1] == [1] and len({row.cells[1] for row in sample}) > 0.9 * len(sample):
         return 1, [0, *described[1:]]
     if not is_numbering and table.header[0] and corner_says_genes(table.header[0]) is None:
         for column in described:
-            if column not in (*named, 1) and corner_says_genes(table.header[column]) is not None:
+            if (
+                column != 1
+                and table.header[column] not in asked_columns
+                and corner_says_genes(table.header[column]) is not None
+            ):
                 return column, [other for other in described if other != column]
     if len(set(first)) < len(first) and corner_says_genes(table.header[0]) is None:
         raise InputError(f"its first column holds {listing(first, 3)}, not names. Add a column of gene or cell names.")

@@ -39,6 +39,10 @@ def choose_size(sizes: list[int], asked: int | None) -> int:
     return max(fitting)
 
 
+def is_stored_size(folder: Path, request: Request) -> bool:
+    return bool((size := BIN_FOLDER.fullmatch(folder.name)) and int(size[1]) == request.bin_size)
+
+
 def _takes(path: Path) -> bool:
     return tenx.is_matrix(path) and bool(re.search(_CELL_MATRIX, tenx.outer(path).name))
 
@@ -81,6 +85,7 @@ def _with_centre(entry: dict[str, Any]) -> Any:
 
 def _read_bins(path: Path, request: Request) -> Contents:
     contents = visium.READER.read(path, request)
+    contents.is_binned = is_stored_size(tenx.outer(path).parent, request)
     _resize(contents, request)
     return contents
 

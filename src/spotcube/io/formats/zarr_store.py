@@ -14,7 +14,7 @@ from spotcube.io.files import parsing, reading
 from spotcube.io.formats.annotated import read_anndata
 from spotcube.io.formats.h5ad import anndata_reading, check_header
 from spotcube.io.formats.reader import Reader, visible
-from spotcube.io.formats.visium_hd import BIN_FOLDER, choose_size
+from spotcube.io.formats.visium_hd import BIN_FOLDER, choose_size, is_stored_size
 
 
 def _is_table(folder: Path) -> bool:
@@ -55,7 +55,7 @@ def _read(path: Path, request: Request) -> Contents:
             check_header(store["X"])
         data = anndata.read_zarr(store)
     contents = read_anndata(data)
-    contents.is_binned = path.name == f"square_{request.bin_size or 0:03}um"
+    contents.is_binned = is_stored_size(path, request)
     if link := data.uns.get("spatialdata_attrs"):
         contents.looked_for = "the shapes that the table annotates"
         if slots.SPATIAL not in contents.obsm and {link.get("region_key"), link.get("instance_key")} <= set(data.obs):
