@@ -27,8 +27,12 @@ def core_image(site):
 def core_sif(site, core_image):
     sif = Path(daemons.make_images(site, "convert", "core")[0])
     (site.folder / "sif").mkdir()
-    daemons.share(sif, site.folder / "sif" / sif.name)
-    return site.folder / "sif" / sif.name
+    image = site.folder / "sif" / sif.name
+    if daemons.user_can_mount_images():
+        daemons.share(sif, image)
+    else:
+        daemons.unpack_image(site, sif, image)
+    return image
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shutil
 import socket
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from tests.support import ROOT, wait_for
 
-TOOLS = ROOT / ".tools" / "cluster"
+TOOLS = (ROOT / ".tools" / "cluster").resolve()
 NEXTFLOW = ROOT / ".tools" / "nextflow-25.04.4"
 USER = pwd.getpwnam("nobody")
 BASE_IMAGE = "spotcube-test-base"
@@ -126,6 +127,17 @@ def make_images(site, script, *names):
         HOME=str(site.folder / "root"),
     )
     return done.stdout.split()
+
+
+def user_can_mount_images():
+    """Apptainer mounts a .sif file through FUSE, which some machines keep for root. An unpacked image needs none."""
+    identity = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []}
+    return subprocess.run(["test", "-w", "/dev/fuse"], **identity).returncode == 0
+
+
+def unpack_image(site, sif, folder):
+    parts = site.call("apptainer", "sif", "list", sif, HOME=str(site.folder / "root")).stdout
+    site.call("unsquashfs", "-quiet", "-offset", re.search(r"(\d+)-\d+ *\|FS", parts)[1], "-dest", folder, sif)
 
 
 def _free_ports(count):
