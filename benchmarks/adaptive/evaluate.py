@@ -21,6 +21,7 @@ from spotcube.methods.base import Context, NoSettings
 from spotcube.methods.deconvolution._contract import checked_result
 from spotcube.methods.deconvolution.adaptive import Adaptive, read_networks
 from spotcube.methods.registry import load_method
+from spotcube.scoring.real_slide import Uncertainty
 
 OTHERS = ("nnls", "rctd", "music", "spatialdwls")
 CONTEXT = Context(0, Path())
@@ -32,6 +33,10 @@ def estimate(reference, slide, weights=None):
     if weights:
         model.networks = read_networks(weights)
     return model.estimate(slide, 0), time.process_time() - started
+
+
+def thresholds(found):
+    return Uncertainty(found.shares, found.lower, found.upper, found.presence).thresholds(found.shares, 0.05)
 
 
 def figures(found, seconds, truth, baseline):
@@ -73,7 +78,7 @@ def on_shared_cases(data, work):
         weights = work and work / f"{group_of(case.name)}.npz"
         reference, slide = read(case / "reference"), read(case / "spots")
         found, seconds = estimate(reference, slide, weights)
-        trust = pd.DataFrame({"threshold": found.threshold, "verdict": ""})
+        trust = pd.DataFrame({"threshold": thresholds(found), "verdict": ""})
         if case in simulations:
             truth = panel.truth_of(case)
             baseline = {name: panel.jsd(table(case / f"{name}.tsv"), truth) for name in OTHERS}
@@ -105,7 +110,7 @@ def on_further_cases(data):
             results[method.name] = checked_result(answer, slide, reference)
         baseline = {method: panel.jsd(shares, truth) for method, shares in results.items()}
         found, seconds = estimate(reference, slide)
-        called = (found.shares > found.threshold).reindex_like(truth)
+        called = (found.shares > thresholds(found)).reindex_like(truth)
         rows[name] = figures(found, seconds, truth, baseline) | {
             "false_calls": called.where(truth == 0).mean().mean(),
             "true_calls": called.where(truth >= 0.2).mean().mean(),

@@ -14,6 +14,7 @@ from spotcube.methods.base import Context, NoSettings
 from spotcube.methods.deconvolution import adaptive
 from spotcube.numerics import profiles as chunks
 from spotcube.numerics.adaptation import adapt, summarise
+from spotcube.scoring.real_slide import Uncertainty
 from tests.support import original_case, original_table, shared, toy_pair
 
 
@@ -56,7 +57,8 @@ def test_a_reference_of_nuclei_serves_whole_cells_with_honest_intervals_and_call
     half = np.quantile((found.shares - truth).abs(), covered.mean())
     one_width = (found.shares + half).clip(upper=1) - (found.shares - half).clip(lower=0)
     assert (found.upper - found.lower).mean(axis=None) < one_width.mean(axis=None)
-    called = (found.shares > found.threshold).to_numpy()
+    thresholds = Uncertainty(found.shares, found.lower, found.upper, found.presence).thresholds(found.shares, 0.05)
+    called = (found.shares > thresholds).to_numpy()
     assert called[held == 0].mean() < 0.08 and called[held >= 0.2].mean() > 0.85
     # The slide has no OPC.
     assert found.presence["OPC"].mean() < 0.1 < found.presence.drop(columns="OPC").mean().min()

@@ -4,9 +4,10 @@ import pytest
 from anndata import read_h5ad
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from spotcube.errors import UserError
-from spotcube.io.datasets import depth, truth_table, without_truth
+from spotcube.io.datasets import depth, set_truth, truth_table, without_truth
 from spotcube.io.results import read_proportions
 from spotcube.simulate.likeness import study_slide
 from spotcube.simulate.lookalike import Lookalikes
@@ -39,8 +40,11 @@ def test_a_lookalike_has_the_slides_genes_depth_places_platform_and_composition(
     drawn = made.uns["spot_cells"].astype(str)
     assert list(cells.obs["celltype"][drawn["cell"]]) == list(drawn["celltype"])
     truth = truth_table(made)
-    np.testing.assert_allclose(truth, pd.crosstab(drawn["spot"], drawn["celltype"], normalize="index").loc[truth.index])
-    assert np.corrcoef(truth.to_numpy().ravel(), truth_table(real).to_numpy().ravel())[0, 1] > 0.6
+    counted = pd.crosstab(drawn["spot"], drawn["celltype"], normalize="index")
+    np.testing.assert_allclose(truth, counted.reindex_like(truth).fillna(0))
+    kept = counted.columns
+    assert len(kept) >= 2
+    assert np.corrcoef(truth[kept].to_numpy().ravel(), truth_table(real)[kept].to_numpy().ravel())[0, 1] > 0.6
 
 
 def test_the_best_methods_result_is_written_and_the_slides_truth_is_never_used(tmp_path, no_report):
@@ -99,3 +103,28 @@ def test_t_cell_subsets_are_merged_and_b_cells_and_monocytes_are_not(tmp_path, n
 def test_there_is_no_advice_without_scores(tmp_path):
     with pytest.raises(UserError, match="skip_metrics: the advice"):
         recommend(tmp_path, *toy_pair(), skip_metrics=True)
+
+
+def test_a_slide_that_was_handed_back_can_be_given_again_with_more_types(tmp_path, no_report):
+    reference, slide = toy_pair()
+    fewer = reference[reference.obs["celltype"] != "D"].copy()
+    truth = truth_table(slide).drop(columns="D") + 0.01
+    slide = without_truth(slide)
+    set_truth(slide, truth.div(truth.sum(axis=1), axis=0))
+    first = read_h5ad(recommend(tmp_path, fewer, slide) / "recommended/mine.h5ad")
+    again = read_h5ad(recommend(tmp_path, reference, first, outdir=tmp_path / "again") / "recommended/mine.h5ad")
+    assert list(again.obsm["shares_pred"]) == ["A", "B", "C", "D"]
+
+
+def test_background_and_bleed_are_measured_and_lookalikes_lie_only_at_known_places():
+    cells, real = toy_pair(spots_per_region=60, pattern="aud")
+    real.obsm["spatial"] = np.random.default_rng(0).random((real.n_obs, 2))
+    real.obsm["spatial"][0] = np.nan
+    clean = study_slide(real, cells, np.random.default_rng(0))
+    assert clean.background + clean.bleed < 0.02
+    assert np.isfinite(Lookalikes(clean).simulate(4, 1000, 0).obsm["spatial"]).all()
+
+    stray = np.random.default_rng(0).poisson(np.outer(depth(real), real.to_df().sum() / real.X.sum()) * 0.15 / 0.85)
+    real.X = sparse.csr_matrix(real.X + stray)
+    hazy = study_slide(real, cells, np.random.default_rng(0))
+    assert hazy.background + hazy.bleed == pytest.approx(0.15, abs=0.06)

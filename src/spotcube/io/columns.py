@@ -87,5 +87,5 @@ def writable(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         elif pd.api.types.is_numeric_dtype(column):
             columns[name] = column.to_numpy(float, na_value=np.nan)
         else:
-            columns[name] = as_labels(column)
+            columns[name] = as_labels(column.map(as_text) if column.dtype == object else column)
     return pd.DataFrame(columns, index=table.index), left_out

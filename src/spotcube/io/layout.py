@@ -44,6 +44,10 @@ def diagnostics(dataset_name: str) -> str:
     return f"diagnostics/{dataset_name}.tsv"
 
 
+def diagnostic_detail(dataset_name: str, name: str) -> str:
+    return f"diagnostics/{dataset_name}/{name}"
+
+
 def recommended(dataset_name: str, suffix: str) -> str:
     return f"recommended/{dataset_name}.{suffix}"
 

@@ -12,6 +12,7 @@ from spotcube.io import slots
 from spotcube.io.coordinates import placed
 from spotcube.io.datasets import stamped_settings
 from spotcube.io.genes import match_genes
+from spotcube.io.species import species_clash
 from spotcube.methods.base import Context, Contract, Method, Share
 from spotcube.options import Options
 
@@ -24,6 +25,8 @@ class Pair:
     slide: AnnData
     genes: pd.Index
     missing_type: str | None
+    species_clash: str = ""
+    """A sentence, if the two seem to be of different species."""
 
     @property
     def model_key(self) -> tuple[str | None, tuple[str, ...]]:
@@ -49,7 +52,8 @@ def pair_up(reference: AnnData | None, slide: AnnData, gene_map: Mapping[str, st
     if (missing := missing_type(slide)) is not None:
         reference = reference[(reference.obs[slots.CELL_TYPE].astype(str) != missing).to_numpy()].copy()
     matched = match_genes(reference, slide, gene_map)
-    return Pair(reference, matched, reference.var_names[reference.var_names.isin(matched.var_names)], missing)
+    genes = reference.var_names[reference.var_names.isin(matched.var_names)]
+    return Pair(reference, matched, genes, missing, species_clash(reference.var_names, slide.var_names))
 
 
 def require_coordinates(method: Method, has_coordinates: bool, slide_name: object) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 
 from spotcube.environments import manager
 from spotcube.errors import Mistakes, UserError, concerning, listing
-from spotcube.io import layout
 from spotcube.io.notes import count_of
 from spotcube.io.outdir import check_results_fit, own_files
 from spotcube.io.summary import format_summary
@@ -148,11 +147,11 @@ def _without_repeats(choices: Choices, draft: Draft) -> Choices:
 def _add_jobs(given: Given, slides: list[Slide], choices: Choices, annotations: Annotations, draft: Draft) -> Report:
     """All that come after the slides but the report, whose stage is returned."""
     params = given.of(RunParams)
-    if diagnose := given.task.diagnose:
+    if diagnosis := given.task.diagnosis:
         for batch in in_batches([s for s in slides if s.origin == "given" and s.is_main], params.slides_per_job):
-            stage = Diagnose(diagnose=diagnose, **on_batch(batch))
+            stage = Diagnose(diagnose=diagnosis.write, seed=params.seed, **on_batch(batch))
             job = draft.jobs.add(stage, batch_label(batch), size=batch_size(batch))
-            draft.published[job] = [layout.diagnostics(slide.name) for slide in batch]
+            draft.published[job] = [file for slide in batch for file in diagnosis.files(slide.name)]
     jobs, scores, runs = MethodJobs(params, draft), [], []
     for preset, methods in choices.items():
         own = [slide for slide in slides if slide.preset == preset]

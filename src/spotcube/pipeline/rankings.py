@@ -22,13 +22,15 @@ def write_rankings(results: Results, scores: list[dict[str, Any]]) -> None:
     card = card.suited_to(metrics)
     metrics["AS"] = rank_score(metrics, card)
     metrics = metrics.join(rows.drop(columns=metrics.columns, errors="ignore").astype("Int64"))
-    main, gold = results.main_rows(metrics).reset_index(drop=True), results.gold_scenarios
+    main, gold = results.ranked_rows(metrics).reset_index(drop=True), results.gold_scenarios
     intervals = rank_intervals(main, card, results.splits, gold)
     tables = {
         layout.METRICS: metrics,
         layout.SCENARIOS: scenario_scores(main, card, gold),
         layout.RANKING: rank_methods(main, card, gold).join(intervals, on="method"),
     }
+    if not (more := results.task.findings.ranking_columns(results, main)).empty:
+        tables[layout.RANKING] = tables[layout.RANKING].join(more, on="method")
     labels = pd.DataFrame(results.described_methods).set_index("name")[["implementation", "share"]].dropna(axis=1)
     for name, table in tables.items():
         table = table.join(labels, on="method")

@@ -1,5 +1,6 @@
 """One method on one slide, in this process, with the result that a whole run would give."""
 
+import logging
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -20,9 +21,12 @@ from spotcube.pipeline.catalogue import choose_methods
 from spotcube.pipeline.chosen_method import ChosenMethod
 from spotcube.pipeline.params.common import MethodParams
 from spotcube.pipeline.records import explain_exit
+from spotcube.scoring.reference_fit import misfit_sentence, reference_fit
 from spotcube.seeds import derive_seed
 from spotcube.simulate.split import drop_small_types
 from spotcube.tasks.deconvolution.methods import METHODS
+
+logger = logging.getLogger(__name__)
 
 
 def one_method(method: str, settings: Given | None = None, preset: str | None = None) -> ChosenMethod:
@@ -67,6 +71,10 @@ def deconvolve(
 
 def run_method(chosen: ChosenMethod, pair: Pair, seed: int, dataset: str, gpu: bool, cpus: int) -> pd.DataFrame:
     require_coordinates(chosen.method, slots.SPATIAL in pair.slide.obsm, dataset)
+    if not reference_fit(pair).fits:
+        logger.warning("%s", misfit_sentence(dataset, pair.species_clash))
+    elif pair.species_clash:
+        logger.warning("%s", pair.species_clash)
     results: dict[str, pd.DataFrame] = {}
     for part in chosen.with_members():
         name = short_name(part.module) if part.module else part.method.name

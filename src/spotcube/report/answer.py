@@ -11,6 +11,13 @@ _FEWEST_SPLITS = 3
 
 
 def answer(results: Results) -> str:
+    misfits = " ".join(results.misfits.values())
+    if results.advised_slides and not results.fitting_slides:
+        return f"{misfits} No method is advised, and no cell type can be trusted."
+    return f"{misfits} {_ranked_first(results)}".strip()
+
+
+def _ranked_first(results: Results) -> str:
     if not results.is_scored:
         ran = f"{count_of(len(results.methods), 'method')} ran on {count_of(len(results.slides), 'slide')}"
         return f"{ran}. Nothing was scored, so there is no ranking."
@@ -25,12 +32,12 @@ def answer(results: Results) -> str:
         return f"No method beats the control {controls[0]}, over {where}. The best real method is {best}."
     place = "first" if (rank := ranking.at[best, "rank"]) == 1 else f"number {rank}"
     if results.advised_slides:
-        return f"Use {best} on {listing(results.advised_slides, 3)}. It ranks {place} of {len(ranking)}, over {where}."
+        return f"Use {best} on {listing(results.fitting_slides, 3)}. It ranks {place} of {len(ranking)}, over {where}."
     return f"{best} ranks {place} of {len(ranking)}, over {where}."
 
 
 def key_points(results: Results) -> list[str]:
-    if results.best_method is None:
+    if results.best_method is None or (results.advised_slides and not results.fitting_slides):
         return []
     return [_certainty(results, results.best_method), *results.task.findings.points(results)]
 
@@ -87,4 +94,5 @@ def warnings(results: Results) -> list[str]:
     proxies = []
     if results.card.headline == results.card.stand_ins:
         proxies = [f"No truth is known, so the ranking rests on proxies: {listing(results.card.stand_ins)}."]
-    return [*failures, *proxies, *results.run["caveats"], *remarks, *guesses]
+    diagnosed = results.task.diagnosis.warnings(results) if results.task.diagnosis else []
+    return [*failures, *diagnosed, *proxies, *results.run["caveats"], *remarks, *guesses]

@@ -27,6 +27,9 @@ def likeness_blocks(results: Results) -> list[Block]:
                 slide.obs["real_genes_detected"], slide.X.getnnz(axis=1), ".", color=colour, ms=3, label=label
             )
             row = {"slide": dataset, "platform shift": stamped_settings(slide)["shift"]}
+            row |= {
+                key: value for key, value in stamped_settings(slide).items() if key in ("background", "bleed", "auc")
+            }
             for axes, what, true, own in zip(
                 (means, spreads), ("means", "spreads"), real, log_moments(slide.X), strict=True
             ):
@@ -41,7 +44,9 @@ def likeness_blocks(results: Results) -> list[Block]:
     reading = (
         "Genes, depths and places are the real slide's, and the genes' means are fitted to it. The spreads are not: "
         "where they lie below the line, the real slide varies in ways that the simulation does not. The platform shift "
-        "is the standard deviation of the natural logarithm of each gene's capture, against the reference's."
+        "is the standard deviation of the natural logarithm of each gene's capture, against the reference's. "
+        "Background and bleed are the shares of a spot's RNA that come from the whole slide and from its neighbours. "
+        "The auc says how well a classifier tells simulated spots from real ones: 0.5 not at all, and 1 always."
     )
     caption = f"Simulated against real, for {name}. Expression is log(1 + counts per 10,000)."
     return [Picture(figure, caption, "fidelity"), Table(pd.DataFrame(rows)), Text(reading)]

@@ -53,7 +53,8 @@ class Outcome(Results):
     def recommended(self, dataset: str | None = None) -> pd.DataFrame:
         """The best method's estimates, as spots by cell types. `dataset` names the slide, if you gave several."""
         dataset = self._one_slide(dataset)
-        if not self.best_method or (estimate := self.estimate(dataset, self.best_method)) is None:
+        method = None if dataset in self.misfits else self.best_method
+        if not method or (estimate := self.estimate(dataset, method)) is None:
             raise UserError(f"No method is advised for {dataset}. {answer(self)}")
         return estimate
 

@@ -17,7 +17,9 @@ def ranking_section(results: Results) -> Section | None:
     if not results.is_scored:
         return None
     headline, ranking = list(results.card.headline), results.ranking
-    table = ranking.filter(["rank", "method", "implementation", "share", *headline, *results.card.also_shown, "AS"])
+    table = ranking.filter(
+        ["rank", "method", "implementation", "share", *headline, *results.card.also_shown, "AS", "predicted_jsd"]
+    )
     if ranking["failed_slides"].any():
         table = table.assign(**{"failed slides": ranking["failed_slides"]})
     if "best_rank" in ranking and ranking["best_rank"].notna().all():

@@ -12,9 +12,12 @@ DETECTED = 0.8
 """A share is detected if at least so many of the spots that hold it are called present."""
 CONFUSED, MERGED = 0.1, 0.15
 """A type is confused with one that gets this much of its cells; two that swap this much on average are merged."""
-VERDICTS = {"trust": 0.8, "use with care": 0.5, "do not trust": -1.0}
+TRUST, USE_WITH_CARE, DO_NOT_TRUST = "trust", "use with care", "do not trust"
+VERDICTS = {TRUST: 0.8, USE_WITH_CARE: 0.5, DO_NOT_TRUST: -np.inf}
 """By the least correlation with the truth."""
-UNTESTED = "untested"
+NOT_DETECTED, UNTESTED = "not detected", "untested"
+MOST_BIAS = 1.5
+"""In the spots that hold a trusted type, its estimated share is within this factor of the true one."""
 FEWEST_CELLS = 15
 """With fewer distinct real cells behind a type, a score tells of those cells and not of the type."""
 
@@ -23,33 +26,54 @@ _RESCALINGS = 30
 
 
 def trust_table(
-    truth: pd.DataFrame, predicted: pd.DataFrame, false_positive_rate: float, unjudged: Collection[str] = ()
+    truth: pd.DataFrame,
+    predicted: pd.DataFrame,
+    false_positive_rate: float,
+    unjudged: Collection[str] = (),
+    thresholds: pd.Series | None = None,
 ) -> pd.DataFrame:
-    """A row for each type. Both tables are spots by types, aligned, with no NA. The `unjudged` are untested."""
+    """A row for each type. Both tables are spots by types, aligned, with no NA. The `unjudged` are untested.
+
+    Without `thresholds`, each type's is set from these spots.
+    """
     leaks = confusion(truth, predicted)
     rows = {}
     for label in truth:
         true, given = truth[label].to_numpy(), predicted[label].to_numpy()
         present = true > 0
-        row = rows[label] = {"verdict": UNTESTED, "spots_tested": int(present.sum()), "confused_with": ""}
+        row = rows[label] = {"verdict": UNTESTED, "reason": "", "spots_tested": int(present.sum()), "confused_with": ""}
         if present.sum() < _FEWEST_SPOTS or label in unjudged:
             continue
         correlation = rowwise.pearson(true[None], given[None])[0]
         others = leaks.loc[label].drop(label).sort_values(ascending=False, kind="stable")
         row |= {
-            "verdict": next(verdict for verdict, least in VERDICTS.items() if correlation >= least),
+            **_judged(correlation, given[present].sum() / true[present].sum()),
             "corr": correlation,
             "error": np.abs(given - true)[present].mean(),
             "bias": (given - true)[present].mean(),
             "confused_with": "; ".join(f"{other} ({share:.0%})" for other, share in others[others >= CONFUSED].items()),
         }
-        if (~present).sum() * false_positive_rate >= 1:
+        threshold = None if thresholds is None else thresholds.get(label)
+        if threshold is None and (~present).sum() * false_positive_rate >= 1:
             threshold = np.quantile(given[~present], 1 - false_positive_rate, method="higher")
+        if threshold is not None:
             called = given[present] > threshold
             row |= {"threshold": threshold, "sensitivity": called.mean()}
             row["detection_limit"] = _detection_limit(true[present], called)
     columns = ["verdict", "corr", "error", "bias", "detection_limit", "threshold", "sensitivity", "confused_with"]
-    return pd.DataFrame.from_dict(rows, orient="index").reindex(columns=[*columns, "spots_tested"])
+    return pd.DataFrame.from_dict(rows, orient="index").reindex(columns=[*columns, "spots_tested", "reason"])
+
+
+def verdict_for(correlation: float) -> str:
+    return next(verdict for verdict, least in VERDICTS.items() if correlation >= least)
+
+
+def _judged(correlation: float, estimated_over_true: float) -> dict[str, str]:
+    verdict = verdict_for(correlation)
+    failed = [] if verdict == TRUST else ["correlation"]
+    if not 1 / MOST_BIAS <= estimated_over_true <= MOST_BIAS:
+        failed.append(f"bias ({estimated_over_true:.2f} times the true share)")
+    return {"verdict": USE_WITH_CARE if failed and verdict == TRUST else verdict, "reason": " and ".join(failed)}
 
 
 def _detection_limit(shares: np.ndarray, called: np.ndarray) -> float:

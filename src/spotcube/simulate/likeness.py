@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.random import Generator
+from scipy import sparse
 
 from spotcube.io import slots
+from spotcube.io.coordinates import placed
 from spotcube.io.datasets import depth
+from spotcube.numerics.count_fit import as_shares
 from spotcube.numerics.mixtures import Mixture, fit_mixture
+from spotcube.simulate.stray_rna import stray_shares, surroundings
 
 _MOST_SPOTS = 2000
 # Before the slide is seen, the variance of a type's own shift in a gene, beyond the error of the cells' mean.
@@ -28,6 +32,11 @@ class Likeness:
     """Spots by types: the counts that come from each."""
     own_shift: np.ndarray
     """Types by genes: what sets the slide's types apart from the cells' beyond the platform, such as ambient RNA."""
+    surroundings: sparse.csr_matrix
+    """The counts of each spot's neighbours."""
+    background: float
+    bleed: float
+    """The shares of a spot's RNA that come from the whole slide, and from its neighbours."""
 
     @property
     def shift_spread(self) -> float:
@@ -39,7 +48,10 @@ def study_slide(slide: AnnData, cells: AnnData, rng: Generator) -> Likeness:
     """The slide's shared genes must have the cells' names. Its truth, if it has one, is never read."""
     genes = cells.var_names[cells.var_names.isin(slide.var_names)]
     cells, spots = (data[:, genes] for data in (cells, slide))
+    # A spot with no place would count against the methods that need one.
+    spots = placed(spots)
     rows = np.sort(rng.permutation(np.flatnonzero(depth(spots) > 0))[:_MOST_SPOTS])
+    around = surroundings(spots, rows)
     cells, spots = cells[depth(cells) > 0].copy(), spots[rows].copy()
     mixture = fit_mixture(cells, spots.X)
     amounts = mixture.amounts(spots.X)
@@ -55,4 +67,5 @@ def study_slide(slide: AnnData, cells: AnnData, rng: Generator) -> Likeness:
         profiles = mixture.profiles * own_shift
         claimed = profiles * (amounts.T @ (counts / (amounts @ profiles)))
         own_shift = (claimed + prior_counts) / (expected + prior_counts)
-    return Likeness(cells, spots, mixture, amounts, own_shift)
+    stray = stray_shares(as_shares(amounts), as_shares(mixture.amounts(around)))
+    return Likeness(cells, spots, mixture, amounts, own_shift, around, *stray)

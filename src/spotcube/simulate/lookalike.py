@@ -11,17 +11,38 @@ from scipy import sparse, special
 
 from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
-from spotcube.numerics.expression import log_moments
+from spotcube.numerics.count_fit import as_shares
+from spotcube.numerics.expression import log_moments, log_normalise
+from spotcube.scoring.fidelity import separability
 from spotcube.simulate.likeness import Likeness
 from spotcube.simulate.origins import record_distinct_cells
 
 # Each type gets at least this part of an even share, so that those which the slide seems to lack are tested too.
 _LEAST_PRESENCE = 0.1
+# A fitted share below this is taken for none, so that types are absent from whole regions, as in tissue.
+_TRACE = 0.03
+_CHANCE_OF_ABSENCE = 0.1
 # The spread of the logarithm of a cell's RNA, among types and within one, where the reference cannot tell it.
 _SIZE_SPREAD = 0.5
+# The same for a type's profile at a gene. It is this part of the platforms' distance, up to a limit.
+_HIDDEN_PART, _MOST_HIDDEN = 0.4, 0.6
 _SHARPNESS = (1.0, 1.5, 2.0, 3.0, 5.0)
 _TRIAL_SPOTS = 150
+_FEWEST_TO_TELL = 20
 _BALANCINGS = 20
+# An absent type's markers must not be conjured from the other types.
+_MOST_BALANCE = 3
+
+
+@dataclass(frozen=True)
+class _Unknowns:
+    """One guess at all that the slide cannot show, among those that would give it the same totals of each gene."""
+
+    shares: np.ndarray
+    """Spots by used types: the composition, in cells."""
+    cell_scale: np.ndarray
+    efficiency: np.ndarray
+    own_shift: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -48,25 +69,52 @@ class Lookalikes:
     def simulate(self, cells_per_spot: float, most_spots: int, seed: int) -> AnnData:
         likeness, rng = self.likeness, np.random.default_rng(seed)
         rows = rng.permutation(likeness.spots.n_obs)[:most_spots]
-        sizes, scale = self._sizes(rng)
-        shares = _as_shares(likeness.amounts[:, self.used] / sizes)
+        unknowns = self._guess(rng)
 
         # A fit smears each spot over more types than it holds. So shares are sharpened until the same fit finds
         # simulated spots as pure as the real ones.
         trial, excess = rows[:_TRIAL_SPOTS], []
         for power in _SHARPNESS:
-            drawn = self._draw(trial, _sharpened(shares, power), cells_per_spot, scale, np.random.default_rng(seed))
+            drawn = self._draw(trial, unknowns, power, cells_per_spot, np.random.default_rng(seed))
             excess.append(self._mixing(likeness.mixture.amounts(drawn.counts)) - self._mixing(likeness.amounts[trial]))
             if excess[-1] <= 0:
                 break
         power = float(np.interp(0, -np.minimum.accumulate(excess), _SHARPNESS[: len(excess)]))
 
         rows = np.sort(rows)
-        slide = self._as_slide(rows, self._draw(rows, _sharpened(shares, power), cells_per_spot, scale, rng))
+        slide = self._as_slide(rows, self._draw(rows, unknowns, power, cells_per_spot, rng))
         record = {"cells_per_spot": cells_per_spot, "shift": likeness.shift_spread, "sharpness": power}
+        record |= {"background": likeness.background, "bleed": likeness.bleed}
+        if len(rows) >= _FEWEST_TO_TELL:
+            record["auc"] = self._told_apart(rows, slide, seed)
         stamp(slide, {"simulator": "lookalike", **record}, seed)
         record_distinct_cells(slide)
         return slide
+
+    def _told_apart(self, rows: np.ndarray, slide: AnnData, seed: int) -> float:
+        """The AUC of a classifier of real against simulated spots, on the genes that tell types apart."""
+        spots, genes = self.likeness.spots, self.likeness.mixture.telling
+        real, made = (log_normalise(counts)[:, genes].toarray() for counts in (spots.X[rows], slide.X))
+        return separability(real, made, seed % 2**32)
+
+    def _guess(self, rng: Generator) -> _Unknowns:
+        likeness, mixture = self.likeness, self.likeness.mixture
+        sizes, cell_scale = self._sizes(rng)
+        # A fit cannot tell a rare type from one whose markers are captured poorly, nor either from an absent one.
+        doubt = min(_HIDDEN_PART * likeness.shift_spread, _MOST_HIDDEN)
+        abundance = np.ones(len(mixture.types))
+        abundance[self.used] = rng.lognormal(0, doubt, len(self.used))
+        is_absent = rng.random(len(self.used)) < _CHANCE_OF_ABSENCE
+        is_absent[np.argsort(-likeness.amounts[:, self.used].sum(axis=0))[:2]] = False
+        abundance[self.used[is_absent]] = 0
+        amounts = likeness.amounts * abundance
+        own_shift = likeness.own_shift * rng.lognormal(-(doubt**2) / 2, doubt, likeness.own_shift.shape)
+        seen, made = (
+            each.sum(axis=0) @ (mixture.profiles * shift) + 1
+            for each, shift in ((likeness.amounts, likeness.own_shift), (amounts, own_shift))
+        )
+        balance = (seen / made).clip(1 / _MOST_BALANCE, _MOST_BALANCE)
+        return _Unknowns(as_shares(amounts[:, self.used] / sizes), cell_scale, mixture.efficiency * balance, own_shift)
 
     def _sizes(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """The RNA that a cell of each used type yields on the slide, and a factor for each cell that makes it so."""
@@ -80,12 +128,11 @@ class Lookalikes:
         return (yields * (mixture.means @ mixture.efficiency))[self.used], yields[self.codes]
 
     def _mixing(self, amounts: np.ndarray) -> float:
-        return special.entr(_as_shares(amounts[:, self.used])).sum(axis=1).mean()
+        return special.entr(as_shares(amounts[:, self.used])).sum(axis=1).mean()
 
-    def _draw(
-        self, rows: np.ndarray, shares: np.ndarray, mean_cells: float, scale: np.ndarray, rng: Generator
-    ) -> _Draw:
-        likeness, cells = self.likeness, self.likeness.cells
+    def _draw(self, rows: np.ndarray, unknowns: _Unknowns, power: float, mean_cells: float, rng: Generator) -> _Draw:
+        likeness, cells, scale = self.likeness, self.likeness.cells, unknowns.cell_scale
+        shares = _sharpened(unknowns.shares, power)
         numbers = rng.multinomial(1 + rng.poisson(mean_cells - 1, len(rows)), shares[rows])
         rates, rna, members = np.zeros((len(rows), cells.n_vars)), np.zeros(numbers.shape), []
         for column, code in enumerate(self.used):
@@ -93,14 +140,17 @@ class Lookalikes:
             spot = np.repeat(np.arange(len(holding)), numbers[holding, column])
             cell = rng.choice(np.flatnonzero(self.codes == code), len(spot))
             summed = sparse.csr_matrix((scale[cell], (spot, cell)), (len(holding), cells.n_obs)) @ cells.X
-            own, shift = summed.toarray() * likeness.mixture.efficiency, likeness.own_shift[code]
+            own, shift = summed.toarray() * unknowns.efficiency, unknowns.own_shift[code]
             # What a type gains may be RNA that its cells do not have, such as ambient RNA, so that part is added.
-            gain = likeness.mixture.profiles[code] * (shift - 1).clip(min=0)
+            gain = as_shares(likeness.mixture.means[code] * unknowns.efficiency) * (shift - 1).clip(min=0)
             own = own * shift.clip(max=1) + np.outer(own.sum(axis=1), gain)
             rates[holding] += own
             rna[holding, column] = own.sum(axis=1)
             members.append(np.c_[holding[spot], cell])
-        counts = rng.multinomial(depth(likeness.spots)[rows].astype(np.int64), _as_shares(rates))
+        rates = (1 - likeness.background - likeness.bleed) * as_shares(rates) + 1e-12
+        rates += likeness.background * rates.mean(axis=0) / rates.mean(axis=0).sum()
+        rates += likeness.bleed * as_shares(likeness.surroundings[rows].toarray())
+        counts = rng.multinomial(depth(likeness.spots)[rows].astype(np.int64), as_shares(rates))
         return _Draw(sparse.csr_matrix(counts.astype(np.int32)), numbers, rna, np.vstack(members))
 
     def _as_slide(self, rows: np.ndarray, drawn: _Draw) -> AnnData:
@@ -111,7 +161,7 @@ class Lookalikes:
         if slots.SPATIAL in real.obsm:
             slide.obsm[slots.SPATIAL] = np.array(real.obsm[slots.SPATIAL])
         truths = (
-            pd.DataFrame(_as_shares(each), slide.obs_names, types[self.used]) for each in (drawn.numbers, drawn.rna)
+            pd.DataFrame(as_shares(each), slide.obs_names, types[self.used]) for each in (drawn.numbers, drawn.rna)
         )
         set_truth(slide, *truths)
         spot, cell = drawn.members.T
@@ -124,13 +174,11 @@ class Lookalikes:
         return slide
 
 
-def _as_shares(amounts: np.ndarray) -> np.ndarray:
-    return amounts / amounts.sum(axis=1, keepdims=True)
-
-
 def _sharpened(shares: np.ndarray, power: float) -> np.ndarray:
-    """Each spot's shares to a power, with the whole slide's composition kept."""
-    overall, sharp = shares.mean(axis=0), _as_shares(shares**power)
+    """Each spot's shares to a power, with the whole slide's composition kept. A type with no share stays absent."""
+    overall, sharp = shares.mean(axis=0), as_shares(shares**power)
     for _ in range(_BALANCINGS):
-        sharp = _as_shares(sharp * overall / sharp.mean(axis=0))
-    return _as_shares(sharp + (_LEAST_PRESENCE / len(overall) - overall).clip(min=0))
+        sharp = as_shares(sharp * overall / sharp.mean(axis=0).clip(min=1e-300))
+    sharp[sharp < np.minimum(_TRACE, sharp.max(axis=1, keepdims=True))] = 0
+    lacking = (_LEAST_PRESENCE / len(overall) - sharp.mean(axis=0)).clip(min=0)
+    return as_shares(sharp + lacking * (overall > 0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import pandas as pd
@@ -40,12 +41,26 @@ class Annotations(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """What can be learnt of the user's own slide, whichever methods are run on it."""
+
+    write: Callable[[Pair, str, int, Path], None]
+    """Takes the dataset's name, the run's seed, and the folder to write to."""
+    files: Callable[[str], list[str]]
+    misfits: Callable[[Results], dict[str, str]]
+    """By dataset, a sentence for each slide that its reference does not fit."""
+    warnings: Callable[[Results], list[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Findings:
     """What a task concludes beyond the ranking. `write` computes it; the others only show what that has written."""
 
     write: Callable[[Results], None] = lambda results: None
     files: Callable[[list[str]], list[str]] = lambda datasets: []
     """All that `write` may write, for these datasets."""
+    ranking_columns: Callable[[Results, pd.DataFrame], pd.DataFrame] = lambda results, metrics: pd.DataFrame()
+    """More columns for the ranking, by method."""
     points: Callable[[Results], list[str]] = lambda results: []
     """For the report's first screen."""
     sections: Callable[[Results], list[Section]] = lambda results: []
@@ -83,8 +98,7 @@ class Task:
     check_slide: Callable[[Any, str, Pair, bool], list[str]] = lambda params, name, pair, is_scored: []
     """Raises a real slide's mistakes, and returns its caveats."""
     read_annotations: Callable[[Any, list[str], bool], Annotations] = lambda params, types, has_real: Annotations()
-    diagnose: Callable[[Pair], pd.DataFrame] | None = None
-    """What can be said of each spot of the user's own slide, without any method."""
+    diagnosis: Diagnosis | None = None
     findings: Findings = Findings()
     analyses: tuple[Analysis, ...] = ()
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _TEXT_COLUMNS = (
     *("task", "dataset", "scenario", "reference", "method", "implementation", "share"),
     *("status", "message", "version", "settings", "cannot_tell_from"),
-    *("celltype", "verdict", "confused_with", "merge_into"),
+    *("celltype", "verdict", "reason", "confused_with", "merge_into"),
     *("not_better", "rare_type", "first", "second"),
 )
 
@@ -90,6 +90,16 @@ class Results:
         return list(dict.fromkeys(filter(None, (slide.get("resembles") for slide in self.run["slides"]))))
 
     @cached_property
+    def misfits(self) -> dict[str, str]:
+        """By dataset, a sentence for each real slide that its reference does not fit."""
+        return self.task.diagnosis.misfits(self) if self.task.diagnosis else {}
+
+    @property
+    def fitting_slides(self) -> list[str]:
+        """Those of the advised slides on which advice can be given."""
+        return [name for name in self.advised_slides if name not in self.misfits]
+
+    @cached_property
     def best_method(self) -> str | None:
         """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice."""
         if not self.is_scored:
@@ -104,8 +114,14 @@ class Results:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """Of each slide with its main reference, as they are ranked."""
-        return self.main_rows(self.table(layout.METRICS))
+        return self.ranked_rows(self.table(layout.METRICS))
+
+    def ranked_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Each slide with its main reference. Lookalikes of a slide that gets no advice do not sway that on others."""
+        table = self.main_rows(table)
+        if not self.fitting_slides:
+            return table
+        return table[~table["dataset"].map(self.slides["resembles"]).isin(self.misfits)]
 
     def main_rows(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["reference"] == table["dataset"].map(self.slides["reference"])]

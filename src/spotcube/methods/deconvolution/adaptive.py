@@ -17,9 +17,6 @@ from spotcube.methods.deconvolution._conversion import holds_reads
 from spotcube.numerics.adaptation import summarise
 from spotcube.numerics.profiles import row_chunks, spot_totals, type_codes
 
-FALSE_CALLS = 0.05
-# One cell in fifty. Without it, a type that is absent from the slide would still be called in 5% of spots.
-_LEAST_THRESHOLD = 0.02
 _SAMPLED_SPOTS = 2000
 # On tissue unlike their lessons the networks can be too sure, so the boldly adapted fit keeps this much of the say.
 _HEDGE = 0.25
@@ -40,8 +37,6 @@ class Estimate:
     """The share of each spot's cells that are of no type in the reference."""
     expected_jsd: pd.Series
     """How far each spot's shares are expected to be from the truth."""
-    threshold: pd.Series
-    """For each type, the share that 5% of the spots without it are expected to exceed."""
 
 
 def read_networks(path: Path) -> list[Weights]:
@@ -96,13 +91,7 @@ def as_estimate(outputs: Outputs, spots: pd.Index, types: list[str]) -> Estimate
         presence=pd.DataFrame(presence, spots, types),
         unexplained=pd.Series(expit(outputs.unexplained_logit), spots, float),
         expected_jsd=pd.Series(expit(outputs.error_logit), spots, float),
-        threshold=pd.Series([_threshold(*each) for each in zip(shares.T, presence.T, strict=True)], types),
     )
-
-
-def _threshold(shares: np.ndarray, presence: np.ndarray) -> float:
-    among_absent = np.quantile(shares, 1 - FALSE_CALLS, weights=1 - presence + 1e-9, method="inverted_cdf")
-    return max(float(among_absent), _LEAST_THRESHOLD)
 
 
 METHOD = Method(

@@ -6,7 +6,8 @@ from spotcube.errors import listing
 from spotcube.figures.blocks import Block, Folded, Items, Section, Table, Text
 from spotcube.io import layout, slots
 from spotcube.io.results import read_proportions
-from spotcube.scoring.trust import CONFUSED, DETECTED, FEWEST_CELLS, UNTESTED, VERDICTS
+from spotcube.scoring.trust import CONFUSED, DETECTED, FEWEST_CELLS, MOST_BIAS, NOT_DETECTED, UNTESTED, VERDICTS
+from spotcube.tasks.deconvolution.diagnosis import read_fits
 from spotcube.tasks.results import Results
 
 _SHARES = {"cells": "shares of cells", "rna": "shares of RNA (not of cells)", "score": "scores"}
@@ -16,18 +17,33 @@ _MOST_ROWS = 100_000
 
 def key_points(results: Results) -> list[str]:
     points = _verdicts(results.table(layout.TRUST)) if results.has(layout.TRUST) else []
-    if results.advised_slides:
+    if results.fitting_slides:
+        first, best = results.fitting_slides[0], results.ranking.set_index("method").loc[results.best_method]
+        if "predicted_jsd" in best:
+            points.append(
+                f"Expect an error (JSD) of about {best['predicted_jsd']:.2f} on your slide, probably between "
+                f"{best['predicted_jsd_low']:.2f} and {best['predicted_jsd_high']:.2f}. 0 is perfect and 1 the worst."
+            )
         runs = results.main_rows(results.runs).set_index(["dataset", "method"])
-        share = _SHARES[runs.at[(results.advised_slides[0], results.best_method), "share"]]
-        points.append(
-            f"Its {share} are in {layout.recommended(results.advised_slides[0], 'tsv')} and .h5ad. "
-            "To see tissue that the reference lacks, look at the residual under Maps."
-        )
+        share = _SHARES[runs.at[(first, results.best_method), "share"]]
+        points.append(f"Its {share} are in {layout.recommended(first, 'tsv')} and .h5ad.")
     return points
 
 
+def missing_tissue(results: Results) -> list[str]:
+    return [
+        f"{name} seems to hold tissue that the reference lacks, and its cells are counted as "
+        f"{listing(fit['absorbing_types'])}. See the unexplained share under Maps."
+        + (f" These genes mark it: {listing(fit['missing_markers'], 8)}." if fit["missing_markers"] else "")
+        for name, fit in read_fits(results).items()
+        if fit["fits"] and fit["absorbing_types"]
+    ]
+
+
 def _verdicts(table: pd.DataFrame) -> list[str]:
-    groups = {verdict: table.loc[table["verdict"] == verdict, "celltype"] for verdict in [*VERDICTS, UNTESTED]}
+    groups = {
+        verdict: table.loc[table["verdict"] == verdict, "celltype"] for verdict in [*VERDICTS, NOT_DETECTED, UNTESTED]
+    }
     points = [f"{verdict.capitalize()}: {listing(labels, 10)}." for verdict, labels in groups.items() if len(labels)]
     if merges := list(filter(None, table["merge_into"].unique())):
         points.append(f"Often swapped, and better merged: {'; '.join(merges)}.")
@@ -47,16 +63,25 @@ def trust_sections(results: Results) -> list[Section]:
     if not results.has(layout.TRUST):
         return []
     table = results.table(layout.TRUST)
-    shown = table.drop(columns=["method", "merge_into"]).rename(columns=lambda name: name.replace("_", " "))
+    first = [column for column in (slots.CELL_TYPE, "verdict", "reason") if column in table]
+    shown = table[[*first, *table.columns.drop([*first, "method", "merge_into"])]].rename(
+        columns=lambda name: name.replace("_", " ")
+    )
     trusted, usable = list(VERDICTS.values())[:2]
     meanings = [
-        f"verdict: from corr, the correlation with the truth over all spots; trust from {trusted}, care from {usable}.",
+        f"verdict: from corr, the correlation with the truth over all spots; trust from {trusted}, care from {usable}. "
+        f"A type whose share is off by more than a factor of {MOST_BIAS} is not trusted. reason: what failed.",
         "error, bias: the mean absolute and the mean signed error, in the spots that hold the type.",
-        f"threshold: call the type present above this. At most {results.params['false_positive_rate']:.1%} of the "
-        "spots without it were so called. sensitivity: how many of the spots with it were.",
+        f"threshold: call the type present above this. About {results.params['false_positive_rate']:.1%} of the "
+        "spots without it lie above. sensitivity: how many of the simulated spots with it do.",
         f"detection limit: the smallest true share at which {DETECTED:.0%} of spots are called. Empty if none is.",
         f"confused with: the types that get {CONFUSED:.0%} or more of its cells.",
     ]
+    if "expected_corr" in table:
+        meanings.append(
+            "expected corr: the correlation to expect on your own slide, from how uncertain its spots are. The verdict "
+            f"goes by the lower of the two. {NOT_DETECTED}: the type cannot be told from absent on your slide."
+        )
     if "distinct_cells" in table:
         meanings.append(
             "distinct cells: the real cells behind the type on simulated slides, however often each was used. "

@@ -27,11 +27,12 @@ def draw_slide(slide: AnnData, estimates: dict[str, pd.DataFrame]) -> list[Block
 def diagnostic_maps(results: Results, name: str, slide: AnnData) -> list[Block]:
     if not (path := results.folder / layout.diagnostics(name)).exists():
         return []
-    table = read_proportions(path).dropna(axis=1, how="all")
+    table = read_proportions(path).drop(columns="expected_jsd", errors="ignore").dropna(axis=1, how="all")
     caption = (
         "Residual: how far a spot exceeds every mixture of the reference's types. A bright patch is tissue that the "
-        "reference lacks, and every method is wrong there. Agreement: the share of a spot that two methods give to "
-        "the same types, averaged over pairs."
+        "reference lacks, and every method is wrong there. Unexplained: the share of a spot's cells that are of no "
+        "type in the reference. Agreement: the share of a spot that two methods give to the same types, "
+        "averaged over pairs."
     )
     tables = {column: table[[column]].set_axis([""], axis=1) for column in table}
     return [Maps(places_of(slide), tables, "", [""], "fixed", caption, {"residual": _BRIGHT_RESIDUAL})]

@@ -6,7 +6,7 @@ from spotcube.methods.registry import Conversion, MethodSet
 METHODS = MethodSet(
     "deconvolution",
     _contract,
-    defaults=("nnls", "rctd", "music", "dirichlet"),
+    defaults=("adaptive", "nnls", "rctd", "music", "dirichlet"),
     default_share="score",
     conversions=(Conversion(_conversion.SUFFIX, _conversion, "rna", "shares of RNA"),),
 )

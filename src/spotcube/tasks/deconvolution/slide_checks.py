@@ -13,7 +13,8 @@ from spotcube.tasks.deconvolution.params import DeconvolutionParams
 def check_slide(params: DeconvolutionParams, name: str, pair: Pair, is_scored: bool) -> list[str]:
     if params.expected.zone_key:
         _check_zones(pair.slide, params.expected.zone_key, list(params.expected.zones))
-    return _doubts_about_truth(name, pair.slide, pair) if is_scored else []
+    doubts = [pair.species_clash] if pair.species_clash else []
+    return doubts + (_doubts_about_truth(name, pair.slide, pair) if is_scored else [])
 
 
 def _doubts_about_truth(name: str, slide: AnnData, pair: Pair) -> list[str]:

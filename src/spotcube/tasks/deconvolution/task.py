@@ -1,13 +1,13 @@
 """The task of deconvolution."""
 
 from spotcube.scoring import deconvolution
-from spotcube.tasks.base import Findings, Task
-from spotcube.tasks.deconvolution import advice, figures, findings
+from spotcube.tasks.base import Diagnosis, Findings, Task
+from spotcube.tasks.deconvolution import advice, diagnosis, figures, findings
 from spotcube.tasks.deconvolution.analyses import case_study, null, rare_types, stability
 from spotcube.tasks.deconvolution.annotations import read_annotations
-from spotcube.tasks.deconvolution.diagnosis import diagnose
 from spotcube.tasks.deconvolution.methods import METHODS
 from spotcube.tasks.deconvolution.params import DeconvolutionParams
+from spotcube.tasks.deconvolution.prediction import predicted_errors
 from spotcube.tasks.deconvolution.slide_checks import check_slide
 
 TASK = Task(
@@ -19,10 +19,16 @@ TASK = Task(
     results_folder="proportions",
     check_slide=check_slide,
     read_annotations=read_annotations,
-    diagnose=diagnose,
+    diagnosis=Diagnosis(
+        write=diagnosis.diagnose,
+        files=diagnosis.diagnosis_files,
+        misfits=diagnosis.misfits,
+        warnings=advice.missing_tissue,
+    ),
     findings=Findings(
         write=findings.write_findings,
         files=findings.findings_files,
+        ranking_columns=predicted_errors,
         annotate=findings.annotate_slide,
         points=advice.key_points,
         sections=advice.trust_sections,

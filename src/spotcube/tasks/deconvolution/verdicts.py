@@ -1,0 +1,104 @@
+"""The table of trust: what the slides with truth show of each type, lowered by what the real slide shows."""
+
+import pandas as pd
+from anndata import AnnData
+
+from spotcube.io import layout, slots
+from spotcube.io.atomic import atomic_path
+from spotcube.io.results import write_table
+from spotcube.methods.fitting import missing_type
+from spotcube.scoring import trust
+from spotcube.scoring.deconvolution import align, merge_types, scored_truth
+from spotcube.simulate.origins import count_distinct_cells
+from spotcube.tasks.deconvolution.diagnosis import read_fits, read_uncertainty
+from spotcube.tasks.deconvolution.prediction import unlikeness
+from spotcube.tasks.results import Results
+
+# What a type's expected correlation loses where lookalikes can always be told from the real spots.
+_UNLIKE = 0.02
+
+
+def write_trust(results: Results, method: str) -> None:
+    new_labels, rate = results.run["new_labels"], results.params["false_positive_rate"]
+    if not (judged := _truth_and_estimates(results, method)):
+        return
+    truth, predicted, distinct = judged
+    types = {label: new_labels.get(label, label) for labels in results.run["types"].values() for label in labels}
+    too_few = set(distinct.index[distinct < trust.FEWEST_CELLS])
+    real = _on_real_slides(results, method)
+    table = trust.trust_table(truth, predicted, rate, too_few, real.get("threshold"))
+    table = table.reindex(sorted({*types.values(), *truth.columns}))
+    table = table.fillna({"verdict": trust.UNTESTED, "reason": "", "confused_with": "", "spots_tested": 0})
+    table["spots_tested"] = table["spots_tested"].astype(int)
+    table["distinct_cells"] = distinct.reindex(table.index, fill_value=0 if len(distinct) else None).astype("Int64")
+    merges = trust.propose_merges(truth, predicted, too_few)
+    table["merge_into"] = [merges[label] if merges.get(label, label) != label else "" for label in table.index]
+    if results.advised_slides:
+        estimates = pd.concat([results.estimate(name, method) for name in results.advised_slides]).dropna()
+        table.insert(1, "share_of_slide", merge_types(estimates, new_labels).mean())
+    if not real.empty:
+        _lower_verdicts(table, real.reindex(table.index))
+    if set(results.advised_slides or results.metrics["dataset"]) <= set(results.misfits):
+        table = table.assign(verdict=trust.DO_NOT_TRUST, reason="the reference does not fit", threshold=None)
+    write_table(table.rename_axis(slots.CELL_TYPE).reset_index().assign(method=method), results.folder / layout.TRUST)
+    rows = pd.DataFrame(sorted((old, merges.get(label, label)) for old, label in types.items()))
+    with atomic_path(results.folder / layout.MERGES) as partial:
+        rows.to_csv(partial, sep="\t", header=False, index=False, lineterminator="\n")
+
+
+def _truth_and_estimates(results: Results, method: str) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series] | None:
+    """Of all slides with truth, with the number of real cells behind each type."""
+    new_labels, pairs, origins = results.run["new_labels"], [], []
+    for name in results.metrics["dataset"].unique():
+        slide, result = results.slide(name), results.estimate(name, method)
+        # With a type taken out of the reference, its cells must go to the wrong ones.
+        if result is not None and missing_type(slide) is None:
+            pairs.append(align(merge_types(scored_truth(slide), new_labels), merge_types(result, new_labels))[:2])
+            # Only what says where its cells came from, since all slides would not fit in memory.
+            origins.append(AnnData(obs=slide.obs, uns=slide.uns))
+    if not pairs:
+        return None
+    truth, predicted = (pd.concat(tables, ignore_index=True).fillna(0.0) for tables in zip(*pairs, strict=True))
+    return truth, predicted, count_distinct_cells(origins).groupby(lambda label: new_labels.get(label, label)).sum()
+
+
+def _on_real_slides(results: Results, method: str) -> pd.DataFrame:
+    """By type, over the slides that get advice. Each may differ, so a threshold must hold on every one."""
+    new_labels, fits, tables = results.run["new_labels"], read_fits(results), []
+    for name in results.fitting_slides:
+        uncertainty, estimate = read_uncertainty(results, name), results.estimate(name, method)
+        assert estimate is not None
+        estimate = merge_types(estimate.reindex(uncertainty.shares.index).dropna(), new_labels)
+        if estimate.empty:
+            continue
+        absorbing = [new_labels.get(label, label) for label in fits[name]["absorbing_types"]]
+        columns = {
+            "expected_corr": uncertainty.expected_correlation(estimate) - _UNLIKE * unlikeness(results, name),
+            "threshold": uncertainty.thresholds(estimate, results.params["false_positive_rate"]),
+            "is_detected": uncertainty.is_detected(),
+            "absorbs": pd.Series(estimate.columns.isin(absorbing), estimate.columns),
+        }
+        tables.append(pd.DataFrame(columns))
+    if not tables:
+        return pd.DataFrame()
+    every = pd.concat(tables)
+    # A slide that lacks a type says nothing of how well it is found where it is.
+    every["expected_corr"] = every["expected_corr"].where(
+        every["is_detected"] | ~every.groupby(level=0)["is_detected"].transform("any")
+    )
+    return every.groupby(level=0).agg(
+        {"expected_corr": "min", "threshold": "max", "is_detected": "any", "absorbs": "any"}
+    )
+
+
+def _lower_verdicts(table: pd.DataFrame, real: pd.DataFrame) -> None:
+    table.insert(table.columns.get_loc("corr") + 1, "expected_corr", real["expected_corr"])
+    table["threshold"] = real["threshold"]
+    for label, found in real.dropna().iterrows():
+        verdict, expected = table.at[label, "verdict"], trust.verdict_for(found["expected_corr"])
+        if found["absorbs"]:
+            table.loc[label, ["verdict", "reason"]] = trust.DO_NOT_TRUST, "takes tissue that the reference lacks"
+        elif not found["is_detected"]:
+            table.loc[label, ["verdict", "reason"]] = trust.NOT_DETECTED, "no spot clearly holds it"
+        elif verdict in trust.VERDICTS and trust.VERDICTS[expected] < trust.VERDICTS[verdict]:
+            table.loc[label, ["verdict", "reason"]] = expected, "uncertain on your slide"
