@@ -12,6 +12,8 @@ from spotcube.numerics.profiles import type_means
 # Correlations between a type's share and the unexplained share. Types that vary much from cell to cell reach the
 # lower one with a complete reference too, so there it must also exceed what simulated spots give.
 _SUSPECT, _CLEAR, _EXCESS = 0.6, 0.8, 0.15
+# A close correlation with next to nothing is no sign. This is the least slope.
+_LEAST_RISE = 0.015
 _WORST_SPOTS = 0.15
 _MARKERS = 8
 
@@ -22,9 +24,10 @@ def following(shares: pd.DataFrame, unexplained: pd.Series) -> pd.Series:
         return shares.corrwith(unexplained).fillna(0)
 
 
-def absorbing_types(on_slide: pd.Series, simulate: Callable[[], pd.Series]) -> list[str]:
-    """`on_slide` is from `following`. `simulate` gives the same for spots that are made of the reference's cells."""
-    suspects = on_slide[on_slide >= _SUSPECT]
+def absorbing_types(shares: pd.DataFrame, unexplained: pd.Series, simulate: Callable[[], pd.Series]) -> list[str]:
+    """`simulate` gives `following` for spots that are made of the reference's own cells."""
+    on_slide = following(shares, unexplained)
+    suspects = on_slide[(on_slide >= _SUSPECT) & (on_slide * unexplained.std() >= _LEAST_RISE * shares.std())]
     if (suspects < _CLEAR).any():
         suspects = suspects[(suspects >= _CLEAR) | (suspects - simulate()[suspects.index] >= _EXCESS)]
     return list(suspects.index)

@@ -119,13 +119,16 @@ class Lookalikes:
     def _sizes(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """The RNA that a cell of each used type yields on the slide, and a factor for each cell that makes it so."""
         mixture, cells = self.likeness.mixture, self.likeness.cells
-        # A slide cannot show those yields. The further the platforms, the less the reference says of them.
+        # A slide cannot show those yields. The further the platforms, the less the reference says of them, so
+        # they are drawn at random and towards one another.
         doubt = _SIZE_SPREAD if self.counts_reads else min(self.likeness.shift_spread / 2, _SIZE_SPREAD)
         yields = rng.lognormal(0, doubt, len(mixture.types))
         if self.counts_reads:
             own = rng.lognormal(0, _SIZE_SPREAD, cells.n_obs) / (cells.X @ mixture.efficiency)
             return yields[self.used], yields[self.codes] * own
-        return (yields * (mixture.means @ mixture.efficiency))[self.used], yields[self.codes]
+        in_reference = mixture.means @ mixture.efficiency
+        yields *= (in_reference / in_reference.mean()) ** -doubt
+        return (yields * in_reference)[self.used], yields[self.codes]
 
     def _mixing(self, amounts: np.ndarray) -> float:
         return special.entr(as_shares(amounts[:, self.used])).sum(axis=1).mean()

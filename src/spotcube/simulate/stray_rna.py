@@ -11,7 +11,7 @@ _NEIGHBOURS = 6
 # Real cells also resemble their neighbours, but only stray RNA raises the spots that hold the least of a type.
 _QUANTILE = 0.1
 _COMMON = 0.05
-_MOST = 0.2
+_MOST = 0.15
 
 
 def surroundings(spots: AnnData, rows: np.ndarray) -> sparse.csr_matrix:

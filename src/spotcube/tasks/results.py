@@ -101,12 +101,21 @@ class Results:
 
     @cached_property
     def best_method(self) -> str | None:
-        """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice."""
+        """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice.
+
+        Where the ranking cannot tell others from that one, the error to expect on the real slide decides among them.
+        """
         if not self.is_scored:
             return None
         failed = self.runs[(self.runs["status"] == "failed") & self.runs["dataset"].isin(self.advised_slides)]
         usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
-        return next((name for name in self.real_methods if name in usable), None)
+        ranking = self.ranking.set_index("method").loc[[name for name in self.real_methods if name in usable]]
+        if ranking.empty:
+            return None
+        if "predicted_jsd" not in ranking:
+            return ranking.index[0]
+        tied = ranking.index.isin([ranking.index[0], *ranking["cannot_tell_from"].iloc[0].split(", ")])
+        return ranking["predicted_jsd"][tied].sort_values(kind="stable").index[0]
 
     @property
     def derived(self) -> list[str]:

@@ -49,9 +49,7 @@ def diagnose(pair: Pair, dataset: str, seed: int, folder: Path) -> None:
     write_proportions(spots, folder / layout.diagnostics(dataset))
     fit = reference_fit(pair)
     record = {"fits": fit.fits, **asdict(fit), "species": pair.species_clash}
-    absorbing = absorbing_types(
-        following(estimate.shares, estimate.unexplained), partial(_simulated, model, pair, seed)
-    )
+    absorbing = absorbing_types(estimate.shares, estimate.unexplained, partial(_simulated, model, pair, seed))
     markers = missing_markers(pair, estimate.shares, estimate.unexplained) if absorbing else []
     record |= {"absorbing_types": absorbing, "missing_markers": markers}
     write_text(folder / layout.diagnostic_detail(dataset, _FIT), json.dumps(record, indent=2, ensure_ascii=False))
