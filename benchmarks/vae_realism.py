@@ -25,6 +25,7 @@ import numpy as np
 from spotcube.io.datasets import write_dataset
 from spotcube.io.inputs import read_reference
 from spotcube.numerics.expression import log_normalise
+from spotcube.numerics.separability import separability
 from spotcube.scoring import fidelity
 
 
@@ -49,7 +50,7 @@ def measure(path: Path, folder: Path, seed: int, genes: int, times: int) -> str:
         (log_normalise(part.X).toarray(), part.obs["celltype"].astype(str).to_numpy())
         for part in (*halves, anndata.read_h5ad(generated))
     )
-    auc, novelty = fidelity.separability(real[0], made[0], seed), fidelity.novelty(seen[0], real[0], made[0])
+    auc, novelty = separability(real[0], made[0], seed), fidelity.novelty(seen[0], real[0], made[0])
     on_real, on_made = fidelity.label_accuracy(*seen, [real, made])
     scores = f"{auc:.3f}\t{novelty:.3f}\t{on_made / on_real:.3f}"
     return f"{path.stem}\t{halves[0].n_obs}\t{cells.n_vars}\t{scores}\t{seconds:.0f}"

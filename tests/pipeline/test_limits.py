@@ -27,7 +27,7 @@ def test_a_billion_is_refused_with_the_limit(name):
         ({"synthspot.n_spots_max": 9_000_000}, "27,000,000 spots"),
         ({"synthspot.n_spots_max": 1_000_000, "synthspot.n_cells_max": 1000}, "3,000,000,000 cells"),
         ({"grids.rctd": dict.fromkeys(["umi_min", "fc_cutoff"], tuple(range(1, 41)))}, "1,600 combinations"),
-        ({"synthspot.reps": 1000, "grids.rctd": {"umi_min": list(range(200))}}, "1,000 slides by 204 methods"),
+        ({"synthspot.reps": 1000, "grids.rctd": {"umi_min": list(range(200))}}, "1,000 slides by 205 methods"),
         ({"deconv_args.spatialdwls.nn_dims": 10**9}, "nn_dims"),
     ],
 )

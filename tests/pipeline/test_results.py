@@ -165,6 +165,9 @@ def test_a_second_run_leaves_nothing_of_the_first_but_spares_the_users_files(giv
     run_in_process(tmp_path, **given, methods="dirichlet", skip_metrics=True)
     left = {str(path.relative_to(results)) for path in results.rglob("*.*") if path.parent.name != "pipeline_info"}
     ours = {"runs.tsv", "datasets/slide.h5ad", "diagnostics/slide.tsv", "proportions/slide/dirichlet.tsv"}
+    ours |= {
+        f"diagnostics/slide/{name}" for name in ("fit.json", "shares.tsv", "lower.tsv", "upper.tsv", "presence.tsv")
+    }
     assert left == {*ours, "analyses/runtime.tsv", "proportions/notes.txt"}
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 
+from spotcube.numerics.separability import separability
 from spotcube.scoring import fidelity
 
 
@@ -46,7 +47,7 @@ def test_pcc_gbm_sees_a_shared_trend_through_noise():
 
 def test_realism_scores_tell_new_cells_from_copies_and_from_smoothed_ones():
     training, real, new = np.random.default_rng(0).normal(size=(3, 200, 10))
-    assert fidelity.separability(real, new, seed=0) < 0.6 < 0.9 < fidelity.separability(real, new / 2, seed=0)
+    assert separability(real, new, seed=0) < 0.6 < 0.9 < separability(real, new / 2, seed=0)
     assert fidelity.novelty(training, real, new) == pytest.approx(1, abs=0.1)
     assert fidelity.novelty(training, real, training) == pytest.approx(0, abs=1e-6)
     assert fidelity.novelty(training, training, new) is None

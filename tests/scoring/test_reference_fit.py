@@ -11,7 +11,7 @@ from scipy import sparse
 import spotcube
 from spotcube.io.species import species_clash
 from spotcube.methods.fitting import pair_up
-from spotcube.scoring.reference_fit import reference_fit
+from spotcube.tasks.deconvolution.reference_fit import reference_fit
 from tests.support import shared, toy_pair
 
 

@@ -5,6 +5,7 @@ import pytest
 from spotcube.io.datasets import truth_table
 from spotcube.scoring.detection import roc_area
 from spotcube.scoring.diagnostics import agreement, fit_residual
+from spotcube.scoring.real_slide import Uncertainty
 from spotcube.scoring.trust import confusion, propose_merges, trust_table
 from spotcube.simulate.split import without_types
 from tests.support import original_case, original_table, toy_pair
@@ -78,3 +79,18 @@ def test_the_residual_finds_the_b_cells_that_a_reference_lacks():
     print(f"AUC without B cells {lacking:.3f}, and with them {whole:.3f}")
     assert lacking >= 0.8
     assert whole < lacking - 0.2
+
+
+def test_a_type_that_correlates_but_is_put_at_half_its_share_is_not_trusted(truth):
+    table = trust_table(truth, truth * [0.55, 1, 1, 1], 0.05)
+    assert tuple(table.loc["A", ["verdict", "reason"]]) == ("use with care", "bias (0.55 times the true share)")
+    assert tuple(table.loc["B", ["verdict", "reason"]]) == ("trust", "")
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.05, 0.2])
+def test_thresholds_keep_their_promise_where_the_chances_of_presence_are_right(rate):
+    rng = np.random.default_rng(0)
+    chances = pd.DataFrame(rng.beta(0.5, 1, (5000, 4)), columns=TYPES)
+    shares, is_absent = chances / 2, rng.random(chances.shape) > chances
+    called = shares > Uncertainty(shares, shares, shares, chances).thresholds(shares, rate)
+    assert called[is_absent].mean().mean() == pytest.approx(rate, rel=0.2)

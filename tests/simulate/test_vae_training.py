@@ -11,6 +11,7 @@ import pytest
 from spotcube.environments import manager
 from spotcube.io.inputs import read_reference
 from spotcube.numerics.expression import log_normalise
+from spotcube.numerics.separability import separability
 from spotcube.scoring import fidelity
 from spotcube.simulate.cells import count_types
 from spotcube.simulate.transport import assign_positions
@@ -42,7 +43,7 @@ def test_generated_cells_are_new_and_hard_to_tell_from_real_ones(tmp_path):
     model = train(save(halves[0], tmp_path / "half.h5ad"), tmp_path / "model")
     generated = model.draw(model.type_counts.to_dict(), seed=0)
     seen, real, made = ((log_normalise(part.X).toarray(), part.obs["celltype"]) for part in (*halves, generated))
-    assert fidelity.separability(real[0], made[0], seed=0) <= 0.60
+    assert separability(real[0], made[0], seed=0) <= 0.60
     assert fidelity.novelty(seen[0], real[0], made[0]) >= 0.95
     on_real, on_made = fidelity.label_accuracy(*seen, [real, made])
     assert on_made / on_real >= 0.95

@@ -16,6 +16,7 @@ dependencies:
   - tqdm=4.70.1
   - jinja2=3.1.6
   - matplotlib-base=3.11.2
+  - pillow=12.3.0
   - plotly=7.1.0
   - pot=0.9.6.post1
   - pytorch-cpu=2.13.0

@@ -11,6 +11,7 @@ from scipy import sparse
 from spotcube.errors import UserError, listing
 from spotcube.io import slots
 from spotcube.numerics.expression import on_log_scale
+from spotcube.numerics.separability import separability
 from spotcube.scoring import fidelity as scores
 from spotcube.seeds import derive_seed
 from spotcube.simulate.cells import CellSource, RealCells, count_types
@@ -126,7 +127,7 @@ class _Comparison:
             for offset, side in enumerate((real, made))
         )
         return {
-            "AUC": scores.separability(real, made, self.seed),
+            "AUC": separability(real, made, self.seed),
             "novelty": scores.novelty(self._logged(self.training).X.toarray(), real, made),
         }
 

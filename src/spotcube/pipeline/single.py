@@ -21,10 +21,10 @@ from spotcube.pipeline.catalogue import choose_methods
 from spotcube.pipeline.chosen_method import ChosenMethod
 from spotcube.pipeline.params.common import MethodParams
 from spotcube.pipeline.records import explain_exit
-from spotcube.scoring.reference_fit import misfit_sentence, reference_fit
 from spotcube.seeds import derive_seed
 from spotcube.simulate.split import drop_small_types
 from spotcube.tasks.deconvolution.methods import METHODS
+from spotcube.tasks.deconvolution.reference_fit import misfit_sentence, reference_fit
 
 logger = logging.getLogger(__name__)
 

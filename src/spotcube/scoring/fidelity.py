@@ -3,11 +3,9 @@
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
-from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import pairwise_distances_argmin_min
-from sklearn.model_selection import cross_val_score
 
 PERCENTILES = np.arange(1, 100)
 
@@ -44,16 +42,6 @@ def morans_i(values: np.ndarray, coordinates: np.ndarray, neighbours: int = 6) -
     others = np.take_along_axis(nearest, itself_last[:, :neighbours], axis=1)
     scaled = _unit_columns(np.asarray(values).reshape(n, -1))
     return float(np.mean([(scaled * scaled[other]).sum(axis=0) for other in others.T]))
-
-
-def separability(real: np.ndarray, simulated: np.ndarray, seed: int) -> float:
-    """The cross-validated AUC of a random forest on 30 principal components. At 0.5 it cannot tell the two apart."""
-    rng = np.random.default_rng(seed)
-    n = min(len(real), len(simulated))
-    pooled = np.vstack([side[rng.permutation(len(side))[:n]] for side in (real, simulated)])
-    components = PCA(min(30, *pooled.shape), random_state=seed).fit_transform(pooled)
-    forest = RandomForestClassifier(random_state=seed)
-    return float(cross_val_score(forest, components, np.arange(2 * n) >= n, cv=3, scoring="roc_auc").mean())
 
 
 def novelty(training: np.ndarray, held_out: np.ndarray, simulated: np.ndarray) -> float | None:

@@ -13,7 +13,7 @@ from spotcube.io import slots
 from spotcube.io.datasets import depth, set_truth, stamp
 from spotcube.numerics.count_fit import as_shares
 from spotcube.numerics.expression import log_moments, log_normalise
-from spotcube.scoring.fidelity import separability
+from spotcube.numerics.separability import separability
 from spotcube.simulate.likeness import Likeness
 from spotcube.simulate.origins import record_distinct_cells
 

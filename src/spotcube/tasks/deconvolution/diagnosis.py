@@ -18,12 +18,12 @@ from spotcube.methods.fitting import Pair
 from spotcube.numerics.units import holds_reads
 from spotcube.scoring.deconvolution import merge_types
 from spotcube.scoring.diagnostics import fit_residual
-from spotcube.scoring.missing_tissue import absorbing_types, following, missing_markers
 from spotcube.scoring.real_slide import Uncertainty
-from spotcube.scoring.reference_fit import misfit_sentence, reference_fit
 from spotcube.seeds import derive_seed
 from spotcube.simulate.likeness import study_slide
 from spotcube.simulate.lookalike import Lookalikes
+from spotcube.tasks.deconvolution.missing_tissue import absorbing_types, following, missing_markers
+from spotcube.tasks.deconvolution.reference_fit import misfit_sentence, reference_fit
 from spotcube.tasks.results import Results
 
 TABLES = ("shares", "lower", "upper", "presence")
