@@ -55,7 +55,7 @@ def orders(panel: SimpleNamespace, case: Path, work: Path) -> dict[str, float]:
 
 
 def knock_outs(panel: SimpleNamespace, case: Path, work: Path, networks: Path | None) -> Iterator[dict[str, object]]:
-    """Each abundant type is taken from the reference in turn. Only `adaptive` runs, since the others are not advised."""
+    """Each abundant type is taken from the reference in turn. To save time, only `adaptive` runs."""
     cells, shares = spotcube.read(case / "reference.h5ad"), panel.truth_of(case).mean()
     before = panel.table(work / case.name / "trust.tsv").query("verdict == 'trust'").index
     for number, label in enumerate(shares.index[shares >= ABUNDANT]):

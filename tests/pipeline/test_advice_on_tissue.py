@@ -31,9 +31,11 @@ def test_three_panel_cases(tmp_path, no_report):
         (cases / case).symlink_to(shared(f"panel/{case}"))
         outcomes[case] = recommend(tmp_path, *files(case), outdir=tmp_path / case, recommend={"reps": 1})
     panel = runpy.run_path(str(shared("../tools/panel.py")))
-    figures = panel["summarise"](*panel["judge"](cases, tmp_path))
+    by_slide, by_type = panel["judge"](cases, tmp_path)
+    figures = panel["summarise"](by_slide, by_type)
     assert figures["regret"] <= 0.95 and figures["worst"] <= 1.15
-    assert figures["predicted"] > 0.6
+    # The networks have learnt from these cases, so they err less here than they expect to on new tissue.
+    assert (by_slide["predicted"] / by_slide["jsd"]).between(1 / 1.5, 2).all()
     assert figures["false_calls"] <= 0.08 and figures["true_calls"] >= 0.72
     assert figures["trust_right"] >= 0.92
     verdicts = outcomes["brain_cells_from_nuclei"].trust.set_index("celltype")["verdict"]

@@ -33,8 +33,8 @@ def write_trust(results: Results, method: str) -> None:
     table["distinct_cells"] = distinct.reindex(table.index, fill_value=0 if len(distinct) else None).astype("Int64")
     merges = trust.propose_merges(truth, predicted, too_few)
     table["merge_into"] = [merges[label] if merges.get(label, label) != label else "" for label in table.index]
-    if results.advised_slides:
-        estimates = pd.concat([results.estimate(name, method) for name in results.advised_slides]).dropna()
+    if slides := results.fitting_slides or results.advised_slides:
+        estimates = pd.concat([results.estimate(name, method) for name in slides]).dropna()
         table.insert(1, "share_of_slide", merge_types(estimates, new_labels).mean())
     if not real.empty:
         _lower_verdicts(table, real.reindex(table.index))
