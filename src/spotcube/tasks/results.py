@@ -107,7 +107,8 @@ class Results:
         """
         if not self.is_scored:
             return None
-        failed = self.runs[(self.runs["status"] == "failed") & self.runs["dataset"].isin(self.advised_slides)]
+        runs, slides = self.main_rows(self.runs), self.fitting_slides or self.advised_slides
+        failed = runs[(runs["status"] == "failed") & runs["dataset"].isin(slides)]
         usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
         ranking = self.ranking.set_index("method").loc[[name for name in self.real_methods if name in usable]]
         if ranking.empty:

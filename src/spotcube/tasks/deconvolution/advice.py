@@ -68,9 +68,11 @@ def trust_sections(results: Results) -> list[Section]:
         columns=lambda name: name.replace("_", " ")
     )
     trusted, usable = list(VERDICTS.values())[:2]
+    bias = f" A type whose share is off by more than a factor of {MOST_BIAS} is not trusted. reason: what failed."
     meanings = [
-        f"verdict: from corr, the correlation with the truth over all spots; trust from {trusted}, care from {usable}. "
-        f"A type whose share is off by more than a factor of {MOST_BIAS} is not trusted. reason: what failed.",
+        f"verdict: from corr, the correlation with the truth over all spots; trust from {trusted}, care from {usable}."
+        # Tables with no reasons are of a release whose verdicts took no account of bias.
+        + (bias if "reason" in table else ""),
         "error, bias: the mean absolute and the mean signed error, in the spots that hold the type.",
         f"threshold: call the type present above this. About {results.params['false_positive_rate']:.1%} of the "
         "spots without it lie above. sensitivity: how many of the simulated spots with it do.",

@@ -94,6 +94,8 @@ def _on_real_slides(results: Results, method: str) -> pd.DataFrame:
 def _lower_verdicts(table: pd.DataFrame, real: pd.DataFrame) -> None:
     table.insert(table.columns.get_loc("corr") + 1, "expected_corr", real["expected_corr"])
     table["threshold"] = real["threshold"]
+    # A simulated slide may have a type taken out of the reference. Its lookalikes do not, but its estimates lack it.
+    table.loc[real["is_detected"].isna(), ["verdict", "reason"]] = trust.DO_NOT_TRUST, "taken out of the reference"
     for label, found in real.dropna().iterrows():
         verdict, expected = table.at[label, "verdict"], trust.verdict_for(found["expected_corr"])
         if found["absorbs"]:
