@@ -94,3 +94,9 @@ def test_thresholds_keep_their_promise_where_the_chances_of_presence_are_right(r
     shares, is_absent = chances / 2, rng.random(chances.shape) > chances
     called = shares > Uncertainty(shares, shares, shares, chances).thresholds(shares, rate)
     assert called[is_absent].mean().mean() == pytest.approx(rate, rel=0.2)
+
+
+def test_a_type_that_every_spot_holds_takes_its_threshold_from_spots_with_truth(truth):
+    shares = pd.DataFrame(np.random.default_rng(0).dirichlet([50, 1, 1, 1], 200), columns=TYPES)
+    thresholds = Uncertainty(shares, shares, shares, (shares * 1.2).clip(upper=0.99)).thresholds(shares, 0.05)
+    assert trust_table(truth, truth + 0.01, 0.05, thresholds=thresholds).at["A", "threshold"] == 0.01

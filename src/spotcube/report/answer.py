@@ -28,7 +28,7 @@ def _ranked_first(results: Results) -> str:
     where = f"{count_of(n_slides, 'slide')} in {count_of(n_scenarios, 'scenario')}"
     if results.advised_slides:
         where = f"{count_of(n_slides, 'simulated slide')} like yours"
-    if controls := [name for name in ranking.loc[:best].index if name not in results.real_methods]:
+    if controls := [name for name in ranking.loc[: results.real_methods[0]].index if name not in results.real_methods]:
         return f"No method beats the control {controls[0]}, over {where}. The best real method is {best}."
     place = "first" if (rank := ranking.at[best, "rank"]) == 1 else f"number {rank}"
     if results.advised_slides:

@@ -11,6 +11,7 @@ LEAST_THRESHOLD = 0.02
 _INTERVAL_WIDTH = 3.29
 _SURE_SPOTS = 0.01
 _LIKELY = 0.6
+_SOME_ABSENCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,13 @@ class Uncertainty:
             return (estimate.corrwith(self.shares) * np.sqrt(signal / (signal + noise))).fillna(0)
 
     def thresholds(self, estimate: pd.DataFrame, false_positive_rate: float) -> pd.Series:
-        """For each type, the share that so many of the spots without it exceed. Each spot counts by that chance."""
+        """For each type, the share that so many of the spots without it exceed. Each spot counts by that chance.
+
+        NaN for a type that nearly every spot holds, since the slide then does not show what its absence looks like.
+        """
         absence = 1 - self.presence.loc[estimate.index, estimate.columns] + 1e-9
         found = np.quantile(estimate, 1 - false_positive_rate, axis=0, weights=absence, method="inverted_cdf")
-        return pd.Series(found, estimate.columns).clip(lower=LEAST_THRESHOLD)
+        return pd.Series(found, estimate.columns).clip(lower=LEAST_THRESHOLD).where(absence.mean() >= _SOME_ABSENCE)
 
     def is_detected(self) -> pd.Series:
         """Whether the type is likely present in the spots that speak most for it: one in a hundred, and 10 at most."""

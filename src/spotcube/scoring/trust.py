@@ -34,7 +34,7 @@ def trust_table(
 ) -> pd.DataFrame:
     """A row for each type. Both tables are spots by types, aligned, with no NA. The `unjudged` are untested.
 
-    Without `thresholds`, each type's is set from these spots.
+    A type with no entry in `thresholds` gets one from these spots.
     """
     leaks = confusion(truth, predicted)
     rows = {}
@@ -53,7 +53,7 @@ def trust_table(
             "bias": (given - true)[present].mean(),
             "confused_with": "; ".join(f"{other} ({share:.0%})" for other, share in others[others >= CONFUSED].items()),
         }
-        threshold = None if thresholds is None else thresholds.get(label)
+        threshold = None if thresholds is None else thresholds.dropna().get(label)
         if threshold is None and (~present).sum() * false_positive_rate >= 1:
             threshold = np.quantile(given[~present], 1 - false_positive_rate, method="higher")
         if threshold is not None:

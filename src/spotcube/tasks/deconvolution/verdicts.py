@@ -39,7 +39,8 @@ def write_trust(results: Results, method: str) -> None:
     if not real.empty:
         _lower_verdicts(table, real.reindex(table.index))
     if set(results.advised_slides or results.metrics["dataset"]) <= set(results.misfits):
-        table = table.assign(verdict=trust.DO_NOT_TRUST, reason="the reference does not fit", threshold=None)
+        table = table.assign(verdict=trust.DO_NOT_TRUST, reason="the reference does not fit")
+        table[["threshold", "sensitivity", "detection_limit"]] = None
     write_table(table.rename_axis(slots.CELL_TYPE).reset_index().assign(method=method), results.folder / layout.TRUST)
     rows = pd.DataFrame(sorted((old, merges.get(label, label)) for old, label in types.items()))
     with atomic_path(results.folder / layout.MERGES) as partial:
@@ -93,10 +94,10 @@ def _on_real_slides(results: Results, method: str) -> pd.DataFrame:
 
 def _lower_verdicts(table: pd.DataFrame, real: pd.DataFrame) -> None:
     table.insert(table.columns.get_loc("corr") + 1, "expected_corr", real["expected_corr"])
-    table["threshold"] = real["threshold"]
+    table["threshold"] = real["threshold"].fillna(table["threshold"])
     # A simulated slide may have a type taken out of the reference. Its lookalikes do not, but its estimates lack it.
     table.loc[real["is_detected"].isna(), ["verdict", "reason"]] = trust.DO_NOT_TRUST, "taken out of the reference"
-    for label, found in real.dropna().iterrows():
+    for label, found in real.dropna(subset="expected_corr").iterrows():
         verdict, expected = table.at[label, "verdict"], trust.verdict_for(found["expected_corr"])
         if found["absorbs"]:
             table.loc[label, ["verdict", "reason"]] = trust.DO_NOT_TRUST, "takes tissue that the reference lacks"
