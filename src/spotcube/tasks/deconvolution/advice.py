@@ -11,6 +11,7 @@ from spotcube.tasks.deconvolution.diagnosis import read_fits
 from spotcube.tasks.results import Results
 
 _SHARES = {"cells": "shares of cells", "rna": "shares of RNA (not of cells)", "score": "scores"}
+_SPELT_OUT = {NOT_DETECTED: f"{NOT_DETECTED} (absent, or too faint to tell)"}
 # Beyond this, a sheet is slow to write and of little use.
 _MOST_ROWS = 100_000
 
@@ -44,7 +45,8 @@ def _verdicts(table: pd.DataFrame) -> list[str]:
     groups = {
         verdict: table.loc[table["verdict"] == verdict, "celltype"] for verdict in [*VERDICTS, NOT_DETECTED, UNTESTED]
     }
-    points = [f"{verdict.capitalize()}: {listing(labels, 10)}." for verdict, labels in groups.items() if len(labels)]
+    groups = {_SPELT_OUT.get(verdict, verdict): labels for verdict, labels in groups.items() if len(labels)}
+    points = [f"{verdict.capitalize()}: {listing(labels, 10)}." for verdict, labels in groups.items()]
     if merges := list(filter(None, table["merge_into"].unique())):
         points.append(f"Often swapped, and better merged: {'; '.join(merges)}.")
     return points
