@@ -54,8 +54,11 @@ def startup_seconds() -> float:
     return time.process_time()
 
 
-def warm_up(modules: Iterable[str]) -> None:
-    """Imports make no garbage, and a fork that collected among them would copy all their memory."""
+def warm_up(modules: Iterable[str], cpus: int) -> None:
+    """A job with several threads imports for itself: LLVM's OpenMP hangs in a fork of a process that has loaded it."""
+    if cpus > 1:
+        return
+    # Imports make no garbage, and a fork that collected among them would copy all their memory.
     gc.disable()
     startup_seconds()
     for module in modules:

@@ -26,7 +26,7 @@ _VALUE = re.compile(r"[^-]|-[\d.]")
 def plan_tasks(request_text: str) -> int:
     request = json.loads(request_text)
     execute.confine_caches()
-    execute.warm_up([execute.PLAN_MODULE])
+    execute.warm_up([execute.PLAN_MODULE], cpus=1)
     # A container has a home of its own, but `~` in a path means the user's.
     os.environ["HOME"] = request["home"]
     return execute.write_plan(partial(_plan, request), request["launch_dir"])
@@ -74,7 +74,7 @@ def run_group(group_text: str, cpus: int) -> int:
     execute.confine_caches()
     statuses = []
     for job in group.jobs:
-        execute.warm_up(job.modules)
+        execute.warm_up(job.modules, cpus)
         # A job that runs alone may take hours, and its log should show as it goes.
         log = Path(f"log-{job.id}").absolute() if len(group.jobs) > 1 else None
         statuses.append(execute.exit_status(execute.fork(partial(execute.execute_job, job, cpus), Path(), log)))

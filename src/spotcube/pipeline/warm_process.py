@@ -97,7 +97,7 @@ def serve(cpus: int) -> None:
 
 def _start(request: dict[str, Any], cpus: int, connection: Connection) -> _Running:
     job = Job(**request["job"]) if "job" in request else None
-    execute.warm_up(job.modules if job else [execute.PLAN_MODULE])
+    execute.warm_up(job.modules if job else [execute.PLAN_MODULE], cpus)
 
     def work() -> int:
         os.setpgid(0, 0)
