@@ -135,7 +135,7 @@ def test_recommend_hands_back_whole_slides_and_resumes(tmp_path, monkeypatch):
 def test_a_packaged_method_runs_in_its_environment():
     require(manager.is_available("tangram"), "`spotcube install tangram`")
     reference, slide = toy_pair()
-    shares = spotcube.deconvolve(reference, slide, "tangram", settings={"epochs": 100})
+    shares = spotcube.deconvolve(reference, slide, "tangram", settings={"epochs": 500})
     assert spotcube.score(slide, shares)["corr"] > 0.8
 
 
