@@ -81,7 +81,7 @@ def run_with_squidpy(program, folder):
     if sys.version_info >= (3, 12):
         pytest.skip("squidpy is pinned for Python 3.11 only")
     require((ROOT / ".tools/squidpy/installed").exists(), "squidpy, which `make test` installs")
-    variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "MPLBACKEND": "agg", "NUMBA_DISABLE_JIT": "1"}
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "MPLBACKEND": "agg"}
     command = [ROOT / ".tools/squidpy/bin/python", "-W", "ignore", "-c", program]
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

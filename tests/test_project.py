@@ -80,4 +80,4 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     command = [tmp_path / "venv/bin/spotcube", "run", "--demo", "--synthspot.type", "ado", "--splits", "1"]
     subprocess.run(command, cwd=tmp_path, env=variables, check=True)
     ranking = read_table(tmp_path / "results/ranking.tsv")
-    assert (len(ranking), ranking["method"].iloc[-1]) == (4, "dirichlet")
+    assert (len(ranking), ranking["method"].iloc[-1]) == (5, "dirichlet")

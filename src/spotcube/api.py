@@ -213,10 +213,9 @@ def score(
     Raises:
         UserError: If the two are not about the same spots and types, or are not shares.
     """
-    if isinstance(prediction, AnnData):
-        slot = slots.TABLES[slots.PREDICTED]
-        if (prediction := prediction.obsm.get(slot, truth_table(prediction, slots.PREDICTED))) is None:
-            raise UserError(f"prediction: the AnnData has no obsm['{slot}']. Give a table of spots by types.")
+    # Not the labelled table beside it, whose names have lost any `/`.
+    if isinstance(prediction, AnnData) and (prediction := truth_table(prediction, slots.PREDICTED)) is None:
+        raise UserError(f"prediction: the AnnData has no obsm['{slots.PREDICTED}']. Give a table of spots by types.")
     saved: dict[Path, str] = {}
     with tempfile.TemporaryDirectory() as folder, _naming_objects(saved):
         if isinstance(truth, pd.DataFrame):
