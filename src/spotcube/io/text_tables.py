@@ -144,9 +144,11 @@ def _delimiter(head: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     lines = _QUOTED.sub("text", "".join(filter(_has_text, head))).splitlines()
+    # A few names with a space do not split a list into two columns.
+    allowed = _DELIMITERS if 2 * sum(" " in line for line in lines) > len(lines) else _DELIMITERS.replace(" ", "")
     for start in range(len(lines)):
         with suppress(csv.Error):
-            return sniffer.sniff("\n".join(lines[start : start + _RUN]), _DELIMITERS).delimiter
+            return sniffer.sniff("\n".join(lines[start : start + _RUN]), allowed).delimiter
     return "\t"  # one column
 
 
