@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import jensenshannon
 
 from spotcube.io import layout
 from spotcube.io.datasets import stamped_settings
 from spotcube.io.results import read_proportions
-from spotcube.scoring.deconvolution import merge_types
+from spotcube.scoring import rowwise
+from spotcube.scoring.deconvolution import filled, merge_types
 from spotcube.tasks.deconvolution.diagnosis import read_uncertainty
 from spotcube.tasks.results import Results
 
@@ -52,6 +52,5 @@ def _lookalikes(results: Results, dataset: str) -> pd.Index:
 
 def _distance(estimate: pd.DataFrame, other: pd.DataFrame) -> float:
     """The mean JSD. A spot with no estimate counts as a uniform guess, as it does in the scores."""
-    given = estimate.reindex_like(other).fillna(0) + 1e-12
-    with np.errstate(invalid="ignore"):
-        return float(np.nan_to_num(jensenshannon(given, other, base=2, axis=1) ** 2).mean())
+    given = filled(estimate.reindex_like(other))
+    return float(rowwise.jensen_shannon(other.to_numpy(), given.to_numpy()).mean())
