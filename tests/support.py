@@ -79,8 +79,6 @@ def spotcube(*arguments, **options):
 
 def run_with_squidpy(program, folder):
     """In the Python that has scanpy and squidpy."""
-    if sys.version_info >= (3, 12):
-        pytest.skip("squidpy is pinned for Python 3.11 only")
     require((ROOT / ".tools/squidpy/installed").exists(), "squidpy, which `make test` installs")
     variables = os.environ | {"PYTHONPATH": str(ROOT / "src"), "MPLBACKEND": "agg"}
     command = [ROOT / ".tools/squidpy/bin/python", "-W", "ignore", "-c", program]

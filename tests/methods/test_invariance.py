@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spotcube.methods.deconvolution import _rctd_fit, _reweighted, music
+from spotcube.methods.deconvolution import _rctd_fit
 from spotcube.numerics import profiles
 from tests.support import original_case, run_method
 
@@ -30,8 +30,6 @@ def test_order_and_chunk_size_change_nothing(name, settings, monkeypatch):
     reference.obs["celltype"] = reference.obs["celltype"].astype(str).map(reversed_names)
     monkeypatch.setattr(profiles, "CHUNK_ENTRIES", 5000)
     monkeypatch.setattr(_rctd_fit, "_BLOCK_ENTRIES", 2000)
-    monkeypatch.setattr(music, "_CHUNK_ENTRIES", 30_000)
-    monkeypatch.setattr(_reweighted, "_POOL_ENTRIES", 200_000)
     found = run_method(name, reference, spots, **settings)
 
     assert abs((found - expected.rename(columns=reversed_names)).to_numpy()).max() < 1e-7

@@ -1,9 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.optimize import nnls
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import depth
+from spotcube.methods.deconvolution._reweighted import Reweighting
 from tests.support import CASES, original_case, original_table, run_method, toy_cells
 
 
@@ -68,3 +73,42 @@ def test_refuses_a_slide_that_shares_few_genes(slide):
     slide.var_names = [name if index < 20 else f"other{index}" for index, name in enumerate(slide.var_names)]
     with pytest.raises(UserError, match="only 20 of 120 genes"):
         run_method("music", toy_cells(), slide)
+
+
+def plain_music(counts, design, variance):
+    """One spot, as the original does it, with SciPy's solver."""
+    values, design, variance = 100 * counts[counts > 0] / counts.sum(), design[counts > 0], variance[counts > 0]
+    roots, shares = np.ones(len(values)), []
+    for fit in range(12):
+        amounts = nnls(design * roots[:, None], values * roots)[0]
+        roots = (1e-4 + (roots * (values - design @ amounts)) ** 2 + variance @ amounts**2) ** -0.5
+        shares.append(amounts / amounts.sum())
+        if fit > 1 and abs(shares[-1] - shares[-2]).sum() < 0.01:
+            break
+    return shares[-1]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 2**32), types=st.integers(2, 14), genes=st.integers(40, 90))
+def test_the_compiled_fits_are_those_of_a_plain_solver(seed, types, genes):
+    rng = np.random.default_rng(seed)
+    design = rng.lognormal(size=(genes, types))
+    variance = design**2 * rng.random(design.shape)
+    counts = rng.poisson(2 * rng.dirichlet(np.full(types, 0.3), 3) @ design.T)
+
+    found = Reweighting(design, variance, 1e-4, 0.01, 10).shares(sparse.csr_matrix(counts))
+
+    np.testing.assert_allclose(found, [plain_music(spot, design, variance) for spot in counts], atol=1e-8)
+
+
+def test_two_equal_types_share_what_one_would_get():
+    rng = np.random.default_rng(0)
+    design = rng.lognormal(size=(60, 3))
+    counts = sparse.csr_matrix(rng.poisson(3 * rng.dirichlet(np.ones(3), 20) @ design.T))
+
+    once, twice = (
+        Reweighting(each, np.zeros_like(each), 1e-4, 0.01, 3).shares(counts)
+        for each in (design, np.ascontiguousarray(design[:, [0, 1, 2, 2]]))
+    )
+
+    np.testing.assert_allclose(np.c_[twice[:, :2], twice[:, 2:].sum(axis=1)], once, atol=1e-8)

@@ -17,6 +17,7 @@ dependencies:
   - jinja2=3.1.6
   - joblib=1.6.0
   - matplotlib-base=3.11.2
+  - numba=0.63.1
   - pillow=12.3.0
   - plotly=7.1.0
   - pot=0.9.6.post1

@@ -1,39 +1,30 @@
-"""MuSiC's reweighted least squares, for many spots at once.
+"""MuSiC's reweighted least squares, compiled with Numba.
 
-A shallow spot takes about 70 fits, and their time goes on reading its genes' profiles from memory. So the sums over
-genes are in single precision, and give only a correction to an earlier answer, which keeps their rounding small.
+A shallow spot takes about 70 fits in turn, each on its own few genes, which array arithmetic across spots does slowly.
+All is in plain loops, which compile quickest, and in this one file, since Numba's cache sees no change in another.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
+from numba.extending import register_jitable
 from scipy import sparse
 
-from spotcube.methods.deconvolution._solvers import WeightedGram, eigenvalues_exceed, solve_nonnegative
-from spotcube.numerics.profiles import row_chunks
+# A gradient this small beside the terms that make it up is rounding error.
+_GRADIENT_TOLERANCE = 1e-11
+# Keeps the solve regular when two types are equal, and is too small to move any other answer.
+_RIDGE = 1e-14
+_STEPS_PER_TYPE = 30
+_NONE = -1
 
-# A pool of spots shares each call of the solver, and a block of the pool stays in the processor's cache.
-_POOL_ENTRIES = 10_000_000
-_BLOCK_ENTRIES = 120_000
-# Spots are padded with zeros to one of these numbers of genes. It is theirs alone, since it sways the rounding of sums.
-_WIDTHS = np.unique(16 * np.ceil(1.15 ** np.arange(100)).astype(int))
-_IDLE_SHARE = 0.12
-# Single precision is not trusted where a change comes this near to the tolerance, or the types are this near to
-# being mixtures of one another.
-_CLOSE_CALL = 2e-6
-_LEAST_EIGENVALUE = 1e-3
+# Sums may be taken in any order, which lets the processor add several genes at once.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_compiled = register_jitable(**_OPTIONS)
 
 
-class _Spots(NamedTuple):
-    """Percentages of each spot's counts, and its unweighted fit."""
-
-    values: sparse.csr_matrix
-    plain: np.ndarray
-
-
-@dataclass(frozen=True)
-class Reweighting:
+class Reweighting(NamedTuple):
     """`design` and `variance` are genes by cell types."""
 
     design: np.ndarray
@@ -44,137 +35,153 @@ class Reweighting:
 
     def shares(self, counts: sparse.csr_matrix) -> np.ndarray:
         """Spots by types. Genes that count 0 in a spot are left out of its fit."""
-        values = counts.astype(float)
-        values.eliminate_zeros()
-        values.sort_indices()
-        widths = np.diff(values.indptr)
-        values.data *= np.repeat(100 / (values @ np.ones(values.shape[1])).clip(min=1), widths)
-        gram = WeightedGram(self.design)(values.sign())
-        spots = _Spots(values, solve_nonnegative(gram, values @ self.design))
-
-        shares, doubtful = np.zeros_like(spots.plain), widths < 2 * self.design.shape[1]
-        rows = np.flatnonzero(~doubtful)
-        shares[rows], doubtful[rows] = self._fit(spots, rows, np.float32)
-        rows = np.flatnonzero(doubtful)
-        shares[rows] = self._fit(spots, rows, np.float64)[0]
+        counts = counts.astype(float)
+        counts.eliminate_zeros()
+        counts.sort_indices()
+        shares = np.zeros((counts.shape[0], self.design.shape[1]))
+        _fit_spots(*self, counts.indptr.astype(np.intp), counts.indices.astype(np.intp), counts.data, shares)
         return shares
 
-    def _fit(self, spots: _Spots, rows: np.ndarray, precision: type) -> tuple[np.ndarray, np.ndarray]:
-        """Shares, and whether each spot's are in doubt in single precision."""
-        shares, doubtful = np.empty((len(rows), self.design.shape[1])), np.empty(len(rows), bool)
-        widths = _WIDTHS[np.searchsorted(_WIDTHS, np.diff(spots.values.indptr)[rows])]
-        for width in np.unique(widths):
-            alike = widths == width
-            shares[alike], doubtful[alike] = _Pool(self, spots, rows[alike], width, precision).drain()
-        return shares, doubtful
+
+@njit(nogil=True, **_OPTIONS)
+def _fit_spots(
+    design: np.ndarray,
+    variance: np.ndarray,
+    least_variance: float,
+    tolerance: float,
+    updates: int,
+    starts: np.ndarray,
+    genes: np.ndarray,
+    counts: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    types = shares.shape[1]
+    rows = types // 3 * 3 + 3
+    gram, work = np.empty((rows, rows)), np.empty((rows, rows))
+    for spot in range(len(shares)):
+        first, size = starts[spot], starts[spot + 1] - starts[spot]
+        # A row for each type, then the spot's percentages, and zeros up to a multiple of three.
+        profiles, variances, sums = np.zeros((rows, size)), np.empty((types, size)), np.empty((2, size))
+        weights, amounts, depth = np.empty(size), np.zeros(types), _total(counts[first : first + size])
+        for g in range(size):
+            for k in range(types):
+                profiles[k, g], variances[k, g] = design[genes[first + g], k], variance[genes[first + g], k]
+            profiles[types, g], weights[g] = 100 * counts[first + g] / depth, 1.0
+        for fit in range(updates + 2):
+            _weighted_gram(profiles, weights, gram)
+            _solve_nonnegative(gram, amounts, work)
+            total, change = _total(amounts), 0.0
+            if total == 0:
+                break
+            for k in range(types):
+                change += abs(amounts[k] / total - shares[spot, k])
+                shares[spot, k] = amounts[k] / total
+            # The first weighted fit is not compared with the plain one.
+            if fit > 1 and change < tolerance:
+                break
+            _reweigh(profiles, variances, amounts, least_variance, weights, sums)
 
 
-class _Pool:
-    """Fits a queue of spots of one width. A spot that is done leaves its slot to the next."""
-
-    def __init__(self, model: Reweighting, spots: _Spots, queue: np.ndarray, width: int, precision: type) -> None:
-        self.model, self.spots, self.queue = model, spots, queue
-        genes, self.types = model.design.shape
-        # A last gene of zeros stands for the padding.
-        self.table = np.zeros((2 * self.types + 2, genes + 1), precision)
-        self.table[1:-1, :-1], self.table[-1] = np.vstack([model.design.T, model.variance.T]), model.least_variance
-        slots = np.clip(_POOL_ENTRIES // (len(self.table) * width), 1, len(queue))
-        # By slot and gene: the value, the design, the variance and its floor.
-        self.genes = np.zeros((slots, len(self.table), width), precision)
-        self.weight, self.residual = np.ones((2, slots, width), precision)
-        self.x, self.earlier = np.zeros((2, slots, self.types), precision)
-        self.shares = np.zeros((slots, self.types))
-        self.held, self.fits, self.nearest = np.zeros(slots, int), np.zeros(slots, int), np.zeros(slots)
-
-    def drain(self) -> tuple[np.ndarray, np.ndarray]:
-        shares, doubtful = np.empty((len(self.queue), self.types)), np.empty(len(self.queue), bool)
-        grams = np.empty((len(self.queue), self.types, self.types))
-        moving, taken = np.zeros(len(self.held), bool), 0
-        while taken < len(self.queue) or moving.any():
-            if len(idle := np.flatnonzero(~moving)[: len(self.queue) - taken]):
-                self._load(idle, taken + np.arange(len(idle)))
-                moving[idle], taken = True, taken + len(idle)
-            if not moving.all():
-                moving = self._compact(moving)
-            enough = (1 - _IDLE_SHARE) * len(moving)
-            while np.count_nonzero(moving) > enough:
-                gram, change = self._refit()
-                self.nearest = np.minimum(self.nearest, np.abs(change - self.model.tolerance))
-                # The first weighted fit is not compared with the plain one.
-                done = moving & (((change < self.model.tolerance) & (self.fits > 1)) | (self.fits > self.model.updates))
-                if done.any():
-                    spots = self.held[done]
-                    shares[spots], grams[spots] = self.shares[done], gram[done]
-                    doubtful[spots] = self.nearest[done] < _CLOSE_CALL
-                    moving &= ~done
-        return shares, doubtful | ~_are_distinct(grams, shares > 0)
-
-    def _load(self, slots: np.ndarray, places: np.ndarray) -> None:
-        values, plain = self.spots.values[self.queue[places]], self.spots.plain[self.queue[places]]
-        filled = np.arange(self.genes.shape[2]) < np.diff(values.indptr)[:, None]
-        gene, value = np.full(filled.shape, self.table.shape[1] - 1), np.zeros(filled.shape, self.table.dtype)
-        gene[filled], value[filled] = values.indices, values.data
-        self.x[slots] = self.earlier[slots] = plain
-        for block in row_chunks(len(slots), self.genes[0].size, _BLOCK_ENTRIES):
-            genes = self.table.take(gene[block], axis=1, mode="clip").swapaxes(0, 1)
-            genes[:, 0] = value[block]
-            self.genes[slots[block]] = genes
-            self.residual[slots[block]] = _mix(_with_one(-self.x[slots[block]], 0), genes[:, : 1 + self.types])
-        self.weight[slots], self.held[slots], self.fits[slots], self.nearest[slots] = 1, places, 0, np.inf
-
-    def _compact(self, moving: np.ndarray) -> np.ndarray:
-        """Move the last spots into the idle slots, and drop the rest."""
-        count = np.count_nonzero(moving)
-        idle, last = np.flatnonzero(~moving[:count]), count + np.flatnonzero(moving[count:])
-        for name in ("genes", "weight", "residual", "x", "earlier", "shares", "held", "fits", "nearest"):
-            by_slot = getattr(self, name)
-            by_slot[idle] = by_slot[last]
-            setattr(self, name, by_slot[:count])
-        return np.ones(count, bool)
-
-    def _refit(self) -> tuple[np.ndarray, np.ndarray]:
-        """Update the weights and fit again. Returns the Gram matrices and how far the shares moved."""
-        types, x = self.types, self.x
-        minus_x, squares = _with_one(-x, 0), _with_one(x * x, types)
-        gram, gradient = np.empty((len(x), types, types), x.dtype), np.empty((len(x), types, 1), x.dtype)
-        for block in row_chunks(len(x), types * self.weight.shape[1], _BLOCK_ENTRIES):
-            genes, weight = self.genes[block], self.weight[block]
-            design, residual = genes[:, 1 : 1 + types], _mix(minus_x[block], genes[:, : 1 + types])
-            # The original squares the weighted residual, where the paper has the plain one.
-            spread = weight * residual
-            spread *= residual
-            spread += _mix(squares[block], genes[:, 1 + types :])
-            weighted = design * np.divide(1, spread, out=weight)[:, None]
-            np.matmul(weighted, design.mT, out=gram[block])
-            # The fits swing to and fro, so the one before the last is the nearer.
-            np.matmul(weighted, self.residual[block, :, None], out=gradient[block])
-            self.residual[block] = residual
-        gram = gram.transpose(1, 2, 0).astype(float, order="C")
-        # Rounding leaves the two triangles a little unlike.
-        gram += gram.swapaxes(0, 1)
-        gram /= 2
-        target = gradient[:, :, 0].T + np.einsum("kln,ln->kn", gram, self.earlier.T.astype(float, order="C"))
-        gram = gram.transpose(2, 0, 1)
-        found = solve_nonnegative(gram, target.T, self.earlier)
-        self.x, self.earlier = found.astype(x.dtype, order="C"), x
-        before, self.shares = self.shares, found / found.sum(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-        self.fits += 1
-        return gram, np.abs(self.shares - before).sum(axis=1)
+@_compiled
+def _total(values: np.ndarray) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
 
 
-def _mix(amounts: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-    return (amounts[:, None] @ profiles)[:, 0]
+@_compiled
+def _weighted_gram(profiles: np.ndarray, weights: np.ndarray, gram: np.ndarray) -> None:
+    """Three rows by three, since the time goes on reading them."""
+    for i in range(0, len(profiles), 3):
+        for j in range(i, len(profiles), 3):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = s8 = 0.0
+            for g in range(len(weights)):
+                a, b, c = weights[g] * profiles[i, g], weights[g] * profiles[i + 1, g], weights[g] * profiles[i + 2, g]
+                x, y, z = profiles[j, g], profiles[j + 1, g], profiles[j + 2, g]
+                s0, s1, s2 = s0 + a * x, s1 + a * y, s2 + a * z
+                s3, s4, s5 = s3 + b * x, s4 + b * y, s5 + b * z
+                s6, s7, s8 = s6 + c * x, s7 + c * y, s8 + c * z
+            for place, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7, s8)):
+                gram[i + place // 3, j + place % 3] = gram[j + place % 3, i + place // 3] = total
 
 
-def _with_one(amounts: np.ndarray, column: int) -> np.ndarray:
-    ones = np.ones((len(amounts), 1), amounts.dtype)
-    return np.concatenate([amounts[:, :column], ones, amounts[:, column:]], axis=1)
+@_compiled
+def _reweigh(
+    profiles: np.ndarray,
+    variances: np.ndarray,
+    amounts: np.ndarray,
+    least: float,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    types, size = variances.shape
+    residual, variance = sums[0], sums[1]
+    for g in range(size):
+        residual[g], variance[g] = profiles[types, g], least
+    for k, amount in enumerate(amounts):
+        for g in range(size if amount > 0 else 0):
+            residual[g] -= amount * profiles[k, g]
+            variance[g] += amount * amount * variances[k, g]
+    for g in range(size):
+        # The original squares the weighted residual, where the paper has the plain one.
+        weights[g] = 1 / (weights[g] * residual[g] * residual[g] + variance[g])
 
 
-def _are_distinct(grams: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Whether no type that is present in a spot is nearly a mixture of the others there."""
-    diagonal = np.einsum("nkk->nk", grams)
-    scale = np.divide(1, np.sqrt(diagonal), out=np.zeros_like(diagonal), where=present)
-    correlations = grams * scale[:, :, None] * scale[:, None, :]
-    np.einsum("nkk->nk", correlations)[:] = 1
-    return eigenvalues_exceed(correlations.T, np.full(len(grams), _LEAST_EIGENVALUE))
+@_compiled
+def _solve_nonnegative(gram: np.ndarray, amounts: np.ndarray, work: np.ndarray) -> None:
+    """Lawson and Hanson's active set method, from the last fit's amounts. In `gram` the spot follows the types."""
+    types, entering = len(amounts), np.intp(_NONE)
+    for _ in range(_STEPS_PER_TYPE * types):
+        goal = _solve_free(gram, amounts, entering, work)
+        step, leaving = 1.0, _NONE
+        for k in range(types):
+            reach = amounts[k] / (amounts[k] - goal[k])
+            if goal[k] < 0 and reach <= step:
+                step, leaving = reach, k
+        for k in range(types):
+            amounts[k] = 0.0 if k == leaving else max(amounts[k] + step * (goal[k] - amounts[k]), 0.0)
+        entering = _steepest_absent(gram, amounts) if leaving == _NONE else _NONE
+        if entering == leaving == _NONE:
+            return
+
+
+@_compiled
+def _solve_free(gram: np.ndarray, amounts: np.ndarray, entering: int, work: np.ndarray) -> np.ndarray:
+    """The optimum over the types that are present or entering, with the others at 0, by Gaussian elimination."""
+    types = len(amounts)
+    for i in range(types):
+        for j in range(i, types + 1):
+            work[i, j] = gram[i, j]
+    for k in range(types):
+        is_free = amounts[k] > 0 or k == entering
+        work[k, k] = 1 / (max(work[k, k], 0.0) + _RIDGE * gram[k, k]) if is_free else 0.0
+        for i in range(k + 1, types if is_free else 0):
+            factor = work[k, i] * work[k, k]
+            for j in range(i, types + 1):
+                work[i, j] -= factor * work[k, j]
+    goal = work[types]
+    for k in range(types - 1, -1, -1):
+        rest = work[k, types]
+        for j in range(k + 1, types):
+            rest -= work[k, j] * goal[j]
+        goal[k] = rest * work[k, k]
+    return goal
+
+
+@_compiled
+def _steepest_absent(gram: np.ndarray, amounts: np.ndarray) -> int:
+    """The absent type that would help the fit most, if any would."""
+    types, best, steepest = len(amounts), _NONE, 0.0
+    for k in range(types):
+        fitted, target = 0.0, gram[k, types]
+        for j in range(types):
+            fitted += gram[k, j] * amounts[j]
+        if amounts[k] == 0 and target - fitted > max(steepest, _GRADIENT_TOLERANCE * (target + fitted)):
+            best, steepest = k, target - fitted
+    return best
+
+
+# It raises where no folder can be written to, and each process then compiles for itself.
+with suppress(RuntimeError):
+    _fit_spots.enable_caching()

@@ -20,7 +20,6 @@ from spotcube.numerics.profiles import gene_totals, group_means, group_sums, row
 logger = logging.getLogger(__name__)
 
 _LEAST_SHARED_GENES = 0.2
-_CHUNK_ENTRIES = 6_000_000
 
 
 class Settings(DownsamplingFlags):
@@ -77,7 +76,7 @@ class Music(Learner):
     def __init__(self, reference: AnnData, genes: pd.Index, settings: Settings, context: Context) -> None:
         self.settings = settings
         basis = reference_basis(reference, settings.by_sample)
-        # Rounding in single precision depends on the order of genes and types, so the user's order has no say in it.
+        # A spot whose fits never settle follows their rounding, so the user's order of genes and types has no say.
         self.types = basis.design.sum().sort_values(kind="stable").index
         if len(self.types) < 2:
             raise UserError("music needs two cell types with counts in at least two cells each. Check the labels.")
@@ -88,7 +87,7 @@ class Music(Learner):
             )
         self.reference_genes = reference.n_vars
         self.genes = genes[gene_totals(reference).loc[genes].to_numpy() > 0].sort_values()
-        design, variance = (np.ascontiguousarray(part.loc[self.genes, self.types]) for part in basis)
+        design, variance = (np.array(part.loc[self.genes, self.types], order="C") for part in basis)
         self.reweighting = Reweighting(design, variance, settings.nu, settings.eps, settings.iter_max)
 
     def learn(self, slide: AnnData, seed: int) -> Self:
@@ -98,13 +97,10 @@ class Music(Learner):
         return self
 
     def estimate(self, spots: AnnData) -> tuple[pd.DataFrame, None]:
-        columns, rows = (
-            spots.var_names.get_indexer(self.genes),
-            np.flatnonzero(depth(spots) > self.settings.filter_spots),
-        )
-        rows = rows[np.argsort(-np.diff(spots.X.indptr)[rows], kind="stable")]
+        columns = spots.var_names.get_indexer(self.genes)
+        rows = np.flatnonzero(depth(spots) > self.settings.filter_spots)
         shares = np.zeros((spots.n_obs, len(self.types)))
-        for chunk in row_chunks(len(rows), max(spots.X.nnz // spots.n_obs, 2 * len(self.types) ** 2), _CHUNK_ENTRIES):
+        for chunk in row_chunks(len(rows), spots.X.nnz // spots.n_obs):
             shares[rows[chunk]] = self.reweighting.shares(spots.X[rows[chunk]][:, columns])
         return pd.DataFrame(shares, index=spots.obs_names, columns=self.types), None
 
