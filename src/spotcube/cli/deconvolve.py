@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
     mistakes.raise_any()
     logger.info("%s", format_summary(summarise(reference, "reference")))
     pair = pair_up(reference, slide, gene_map)
-    del slide  # the pair has its own copy
+    del slide  # the pair may have a copy of its counts
     logger.info("%s", format_summary(summarise(pair.slide, "slide")))
 
     proportions = run_method(

@@ -85,7 +85,7 @@ def gene_spellings(names: Iterable[str], genes: Iterable[str]) -> dict[str, str]
 
 
 def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> AnnData:
-    """A copy of the slide that starts with the shared genes, in the reference's names and order."""
+    """The slide with the shared genes first, in the reference's names and order. Counts that stay put are not copied."""
     targets, tally = _pair_genes(_own_genome(reference.var, slide.var), _own_genome(slide.var, reference.var), gene_map)
     is_shared = targets >= 0
     shared, first = np.unique(targets[is_shared], return_index=True)
@@ -97,16 +97,18 @@ def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] 
     # A gene that was not matched must not pass for the reference's by its name.
     rest = [f"{name} (unmatched)" if name in reference.var_names else name for name in slide.var_names[others]]
     names = unique_index(pd.Index([*reference.var_names[shared], *rest], dtype=object))
+    is_moved = (columns != np.arange(len(columns))).any()
+    counts = sparse.csr_matrix(slide.X, copy=is_moved)
     matched = AnnData(
-        sum_columns(sparse.csr_matrix(slide.X, copy=True), columns, len(names)),
+        sum_columns(counts, columns, len(names)) if is_moved else counts,
         obs=slide.obs.copy(),
         var=slide.var.iloc[np.concatenate([np.flatnonzero(is_shared)[first], others])].set_axis(names),
         obsm=dict(slide.obsm),
         uns={**slide.uns, slots.SPOTCUBE: {**slide.uns.get(slots.SPOTCUBE, {}), "shared_genes": len(shared)}},
     )
-    in_reference, in_slide = genes_seen(reference)[shared], genes_seen(matched)[: len(shared)]
-    if not (in_reference & in_slide).any():
-        side = "reference" if in_slide.any() else "slide"
+    in_reference = np.pad(genes_seen(reference)[shared], (0, len(others)))
+    if not any(in_reference[genes].any() for genes in _counted_genes(matched)):
+        side = "reference" if genes_seen(matched)[: len(shared)].any() else "slide"
         raise UserError(
             f"The reference and the slide have no shared genes with counts: {len(shared):,} match by name or id,"
             f" but those are all zero in the {side}. Check that the right matrix was saved."
@@ -122,11 +124,16 @@ def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] 
 
 
 def genes_seen(data: AnnData) -> np.ndarray:
-    matrix = sparse.csr_matrix(data.X)
     seen = np.zeros(data.n_vars, bool)
-    for part in chunks(matrix.nnz):
-        seen[matrix.indices[part][matrix.data[part] != 0]] = True
+    for genes in _counted_genes(data):
+        seen[genes] = True
     return seen
+
+
+def _counted_genes(data: AnnData) -> Iterator[np.ndarray]:
+    """The gene of each count above 0, some at a time."""
+    matrix = sparse.csr_matrix(data.X)
+    return (matrix.indices[part][matrix.data[part] != 0] for part in chunks(matrix.nnz))
 
 
 def _check_overlap(reference: AnnData, slide: AnnData, shared: int, tally: Mapping[str, int]) -> None:

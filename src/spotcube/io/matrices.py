@@ -46,6 +46,14 @@ def to_integers(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
     return matrix
 
 
+def row_block(matrix: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
+    """As `matrix[rows]`, several times as fast, but it may share the matrix's arrays."""
+    starts = matrix.indptr[rows.start : rows.stop + 1]
+    entries = slice(starts[0], starts[-1])
+    arrays = matrix.data[entries], matrix.indices[entries], starts - starts[0]
+    return sparse.csr_matrix(arrays, (len(starts) - 1, matrix.shape[1]))
+
+
 def keep_rows(matrix: sparse.csr_matrix, keep: np.ndarray) -> sparse.csr_matrix:
     if keep.all():
         return matrix

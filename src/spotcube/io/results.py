@@ -9,9 +9,13 @@ from pydantic_core import to_json
 
 from spotcube.io import slots
 from spotcube.io.atomic import atomic_path
-from spotcube.io.matrices import CHUNK, chunks
+from spotcube.io.matrices import chunks
 
 MISSING = "NA"
+# A row must fit in a block, and may have a value for every gene.
+_BLOCK_BYTES = 1 << 24
+# So few values stay in the processor's cache, and are written twice as fast.
+_WRITTEN_AT_ONCE = 4096
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 
 
@@ -27,7 +31,7 @@ def write_proportions(proportions: pd.DataFrame, path: Path) -> None:
     values, ids = proportions.to_numpy(), proportions.index
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.write("\t".join(_quoted([slots.SPOT, *map(str, proportions.columns)])) + "\n")
-        for rows in chunks(len(values), max(1, CHUNK // values.shape[1])):
+        for rows in chunks(len(values), max(1, _WRITTEN_AT_ONCE // values.shape[1])):
             # As exact as pandas' own digits, which take ten times as long.
             text = to_json(values[rows].tolist()).decode()[2:-2].replace("NaN", MISSING).replace(",", "\t")
             file.write("\n".join(map("\t".join, zip(_quoted(list(ids[rows])), text.split("]\t["), strict=True))) + "\n")
@@ -46,16 +50,17 @@ def read_text_table(path: Path) -> pd.DataFrame:
 
 def read_proportions(path: Path) -> pd.DataFrame:
     """The inverse of `write_proportions`: ids and labels such as `007` or `NA` stay text, numbers stay exact."""
+    from pyarrow import csv
+
     header = pd.read_csv(path, sep="\t", header=None, nrows=1, dtype=object, na_filter=False).to_numpy()[0]
-    numbers = range(1, len(header))
-    table = pd.read_csv(
+    # Labels may repeat.
+    types = {str(column): "float64" if column else "string" for column in range(len(header))}
+    table = csv.read_csv(
         path,
-        sep="\t",
-        header=0,
-        names=[0, *numbers],
-        dtype={0: object} | dict.fromkeys(numbers, float),
-        keep_default_na=False,
-        na_values={column: [MISSING] for column in numbers},
-        float_precision="round_trip",
+        csv.ReadOptions(column_names=list(types), skip_rows_after_names=1, use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ParseOptions(delimiter="\t", newlines_in_values=True),
+        csv.ConvertOptions(column_types=types, null_values=[MISSING]),
     )
-    return pd.DataFrame(table.iloc[:, 1:].to_numpy(float), pd.Index(table[0].to_numpy()), pd.Index(header[1:]))
+    ids, *numbers = (column.to_numpy() for column in table.columns)
+    values = np.array(numbers, float).reshape(len(numbers), len(ids)).T
+    return pd.DataFrame(values, pd.Index(ids), pd.Index(header[1:]), copy=False)

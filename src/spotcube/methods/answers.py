@@ -9,7 +9,8 @@ from spotcube.errors import listing
 
 
 def refuse_strangers(kind: str, given: Iterable[str], known: Iterable[str]) -> None:
-    if len(strangers := pd.Index(given).difference(pd.Index(known))):
+    ids = pd.Index(given)
+    if len(strangers := ids[~ids.isin(known)].unique()):
         raise ValueError(f"the method returned {kind} that it was not given: {listing(strangers)}")
 
 

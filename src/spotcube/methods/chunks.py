@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from spotcube.io.matrices import row_block
 from spotcube.limits import SPOTS_PER_CHUNK
-from spotcube.methods.base import Estimate, SpotModel
+from spotcube.methods.base import Estimate, Learner
 
 
 def count_chunks(n_spots: int, most: int) -> int:
@@ -22,7 +23,8 @@ def chunks_of(slide: AnnData, number: int) -> Iterable[AnnData]:
     for start, stop in pairwise(np.linspace(0, slide.n_obs, number + 1).astype(int)):
         rows = slice(start, stop)
         places = {name: values[rows] for name, values in slide.obsm.items()}
-        yield AnnData(slide.X[rows], slide.obs.iloc[rows].copy(), slide.var.copy(), dict(slide.uns), obsm=places)
+        counts = row_block(slide.X, rows)
+        yield AnnData(counts, slide.obs.iloc[rows].copy(), slide.var.copy(), dict(slide.uns), obsm=places)
 
 
 def joined(answers: Iterable[tuple[pd.DataFrame, pd.DataFrame | None]]) -> Estimate:
@@ -31,11 +33,18 @@ def joined(answers: Iterable[tuple[pd.DataFrame, pd.DataFrame | None]]) -> Estim
     return Estimate(pd.concat(tables), None if classes[0] is None else pd.concat(classes))
 
 
-def estimate_in_chunks(model: SpotModel, slide: AnnData, cpus: int) -> Estimate:
+def estimate_in_chunks(learner: Learner, slide: AnnData, seed: int, cpus: int) -> Estimate:
     if (number := count_chunks(slide.n_obs, SPOTS_PER_CHUNK)) == 1:
-        return Estimate(*model.estimate(slide))
+        return Estimate(*learner.learn(slide, seed).estimate(slide))
     from joblib import Parallel, delayed, parallel_config
 
     with parallel_config("loky", inner_max_num_threads=1):
-        work = (delayed(model.estimate)(chunk) for chunk in chunks_of(slide, number))
-        return joined(Parallel(min(cpus, number), max_nbytes=None)(work))
+        workers = Parallel(min(cpus, number), max_nbytes=None, return_as="generator")
+    with workers:
+        # Being sent its class has each worker import the method while this process learns.
+        started = workers(delayed(bool)(type(learner)) for _ in range(workers.n_jobs))
+        try:
+            model = learner.learn(slide, seed)
+        finally:
+            list(started)
+        return joined(workers(delayed(model.estimate)(chunk) for chunk in chunks_of(slide, number)))

@@ -86,7 +86,7 @@ class Fitted:
     def estimate(self, pair: Pair, seed: int) -> Estimate:
         model, slide = self._model, self.shown(pair)
         if self._method.in_chunks:
-            answer, classes = estimate_in_chunks(self.learn(slide, seed), slide, self._cpus)
+            answer, classes = estimate_in_chunks(model, slide, seed, self._cpus)
         else:
             answer, classes = model.predict(slide, seed), None
         return Estimate(self._contract.checked_result(answer, pair.slide, pair.reference), classes)

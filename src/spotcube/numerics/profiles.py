@@ -9,6 +9,7 @@ from scipy import sparse
 
 from spotcube.io import slots
 from spotcube.io.datasets import cell_types, depth
+from spotcube.io.matrices import row_block
 
 # 16 MB as float64
 CHUNK_ENTRIES = 2_000_000
@@ -44,7 +45,8 @@ def type_means(reference: AnnData, scale: np.ndarray | None = None) -> pd.DataFr
 def gene_totals(data: AnnData, selected: np.ndarray | None = None) -> pd.Series:
     """Each gene's counts, summed over the cells or spots in the mask `selected`, or over all."""
     factors = np.ones(data.n_obs) if selected is None else selected.astype(float)
-    return pd.Series(sum(factors[rows] @ data.X[rows] for rows in _sparse_chunks(data)), index=data.var_names)
+    parts = (factors[rows] @ row_block(data.X, rows) for rows in _sparse_chunks(data))
+    return pd.Series(sum(parts), index=data.var_names)
 
 
 def spot_totals(slide: AnnData, genes: pd.Index) -> np.ndarray:
@@ -52,7 +54,7 @@ def spot_totals(slide: AnnData, genes: pd.Index) -> np.ndarray:
     factors = slide.var_names.isin(genes).astype(float)
     if factors.all():
         return depth(slide)
-    return np.concatenate([slide.X[rows] @ factors for rows in _sparse_chunks(slide)])
+    return np.concatenate([row_block(slide.X, rows) @ factors for rows in _sparse_chunks(slide)])
 
 
 def _sparse_chunks(data: AnnData) -> Iterator[slice]:
