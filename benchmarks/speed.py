@@ -35,6 +35,8 @@ ORIGINALS = {
     "music": (20, 26, 18, 41),
     "card": (14, 15, 11, 17),
 }
+# The part large_adaptive has the growth of `adaptive`.
+GROWING = ("nnls", "spotlight", "music", "rctd", "spatialdwls", "cell2location_fast", "card", "stereoscope_fast")
 EARLIER_COMMIT = "794a16c"
 PATTERNS = "aud,add,auo,ado,adcd,apdcd,adrcd,arrcd,arm"
 
@@ -79,12 +81,11 @@ def music(data: Path, scratch: Path) -> Rows:
 
 
 def growth(data: Path, scratch: Path) -> Rows:
-    for most, methods in ((1_000_000, ("nnls", "rctd", "music", "spotlight")), (100_000, ("spatialdwls", "card"))):
-        slides = [slide_of(data, bins, scratch) for bins in (most // 10, most)]
-        for method in methods:
-            fewer, more = (deconvolve(method, *files, scratch) for files in slides)
-            tenth = f"a tenth takes {fewer.cpu_seconds:.1f} s and {fewer.peak_gb:.2f} GB"
-            yield f"{method}, {most:,} bins", more, tenth + large.growth(fewer, more)
+    slides = [slide_of(data, bins, scratch) for bins in (large.BINS // 10, large.BINS)]
+    for method in GROWING:
+        fewer, more = (deconvolve(method, *files, scratch) for files in slides)
+        tenth = f"a tenth takes {fewer.cpu_seconds:.1f} s and {fewer.peak_gb:.2f} GB"
+        yield f"{method}, {large.BINS:,} bins", more, tenth + large.growth(fewer, more)
 
 
 def synthspot(data: Path, scratch: Path) -> Rows:
