@@ -30,15 +30,15 @@ class GaussianKernel:
         kept = values > _RANK_TOLERANCE * values[-1]
         values, vectors = values[kept], vectors[:, kept]
         first, second = np.nonzero(np.outer(values, values) > _RANK_TOLERANCE * values[-1] ** 2)
-        self.features = np.empty((len(points), len(first)))
+        self.features = np.empty((len(first), len(points)))
         for rows in row_chunks(len(points), len(first)):
             x, y = (_gaussian(axis, _GRID) @ (vectors / np.sqrt(values)) for axis in points[rows].T)
-            self.features[rows] = x[:, first] * y[:, second]
-        self.diagonal = np.einsum("nf,nf->n", self.features, self.features)
+            self.features[:, rows] = x.T[first] * y.T[second]
+        self.diagonal = np.einsum("fn,fn->n", self.features, self.features)
 
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Each non-negative row of `values`, which has a column per point, times the kernel."""
-        return ((values @ self.features) @ self.features.T - values * self.diagonal).clip(min=0)
+        return ((values @ self.features.T) @ self.features - values * self.diagonal).clip(min=0)
 
 
 class SectionKernels:
