@@ -38,6 +38,13 @@ def test_each_stage_matches_the_original():
     assert distance(model.deconvolve(slide, clusters), original_table("pbmc_rare", "spatialdwls")) < 1e-8
 
 
+def test_the_search_on_a_large_slide_finds_most_of_the_true_neighbours(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(3000, 10))
+    exact = _giotto.neighbour_graph(points, 4).sign()
+    monkeypatch.setattr(_giotto, "_EXACTLY_SEARCHED_SPOTS", 2999)
+    assert 0.85 < exact.multiply(_giotto.neighbour_graph(points, 4).sign()).sum() / exact.sum() < 1
+
+
 def test_a_cluster_of_one_type_gets_that_type():
     reference = toy_cells()
     means = np.array([reference.X[start : start + 30].mean(axis=0).A1 for start in range(0, 120, 30)])

@@ -16,6 +16,8 @@ _EXPRESSION_BINS = 20
 _VARIABLE_Z = 1.5
 _EDGES_PER_SPOT = 3
 _ALWAYS_LINKED_SHARED = 5
+# Among more spots, an exact search for neighbours would take longer than all the rest.
+_EXACTLY_SEARCHED_SPOTS = 50_000
 _LEIDEN_ROUND = 10
 _RESTARTED_SPOTS = 20_000
 _LEIDEN_GAIN = 1e-3
@@ -101,7 +103,7 @@ def neighbour_graph(points: np.ndarray, neighbours: int) -> sparse.coo_matrix:
     own = np.arange(count)[:, None]
     tree = KDTree(points, leafsize=64)
     # Asking in the tree's own order keeps its leaves in the processor's cache.
-    found = tree.query(points[tree.indices], min(neighbours + 1, count))
+    found = tree.query(points[tree.indices], min(neighbours + 1, count), eps=int(count > _EXACTLY_SEARCHED_SPOTS))
     distance, nearest = (part[np.argsort(tree.indices)] for part in found)
     # Drop the point itself, and order the rest by row, which is how Giotto breaks ties.
     others = np.argsort(np.where(nearest == own, count, nearest), axis=1)[:, :-1]
