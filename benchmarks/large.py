@@ -56,15 +56,16 @@ def large_recommend(data: Path, scratch: Path) -> Rows:
 
 
 def large_cores(data: Path, scratch: Path) -> Rows:
-    reference, slide = slide_of(data, BINS, scratch)
     tables = [scratch / "one.tsv", scratch / "two.tsv"]
-    one, two = (deconvolve("rctd", reference, slide, tables[cpus - 1], cpus) for cpus in (1, 2))
-    yield f"rctd on one core, {BINS:,} bins", one, ""
-    yield "on two", two, speed_up(one, two, *tables)
+    for method, bins in (("cell2location_fast", BINS // 10), ("rctd", BINS)):
+        reference, slide = slide_of(data, bins, scratch)
+        one, two = (deconvolve(method, reference, slide, table, cpus) for cpus, table in enumerate(tables, 1))
+        yield f"{method} on one core, {bins:,} bins", one, ""
+        yield "on two", two, speed_up(one, two, *tables)
     costs = []
     for cpus, table in enumerate(tables, 1):
         params = ["--sc_input", reference, "--sp_input", slide, "--max_cpus", cpus, "--outdir", scratch / "results"]
-        costs.append(measure_together(*SPOTCUBE, "run", "--mode", "recommend", *params))
+        costs.append(measure(*SPOTCUBE, "run", "--mode", "recommend", *params))
         shutil.move(scratch / "results/recommended" / f"{slide.stem}.tsv", table)
         shutil.rmtree(scratch / "results")
     yield f"recommend on one core, {BINS:,} bins", costs[0], ""
@@ -107,8 +108,7 @@ def on_slides(*arguments: object) -> list[float]:
 
 def deconvolve(method: str, reference: Path, slide: Path, output: Path, cpus: int = 1) -> Cost:
     files = ["--sc_input", reference, "--sp_input", slide, "--output", output]
-    run = measure if cpus == 1 else measure_together
-    return run(*SPOTCUBE, "deconvolve", "--method", method, *files, "--cpus", cpus)
+    return measure(*SPOTCUBE, "deconvolve", "--method", method, *files, "--cpus", cpus)
 
 
 def measure_together(*command: object) -> Cost:
