@@ -4,10 +4,11 @@ import pandas as pd
 
 # By Ensembl's prefix, or else by the letter case that each species' nomenclature prescribes.
 _SPELLINGS = {"human": r"ENSG\d.*|(?!ENS[A-Z]*G\d)[A-Z]{2}[A-Z\d.-]*", "mouse": r"ENSMUSG\d.*|[A-Z][a-z].*"}
+_ENOUGH_GENES = 2000
 
 
 def species_of(genes: pd.Index) -> str | None:
-    names = genes.astype(str)
+    names = genes[:: 1 + len(genes) // _ENOUGH_GENES].astype(str)
     return next((species for species, form in _SPELLINGS.items() if names.str.fullmatch(form).mean() > 0.5), None)
 
 

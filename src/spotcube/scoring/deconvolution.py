@@ -91,11 +91,12 @@ def align(truth: pd.DataFrame, prediction: pd.DataFrame) -> tuple[pd.DataFrame, 
 
 def filled(prediction: pd.DataFrame) -> pd.DataFrame:
     """With a uniform guess for each spot that has no estimate."""
-    return prediction.mask(_unanswered(prediction), 1 / prediction.shape[1], axis=0)
+    values = np.where(_unanswered(prediction)[:, None], 1 / prediction.shape[1], prediction.to_numpy(float))
+    return pd.DataFrame(values, prediction.index, prediction.columns)
 
 
-def _unanswered(prediction: pd.DataFrame) -> pd.Series:
-    return prediction.isna().any(axis=1) | (prediction.sum(axis=1) <= 0)
+def _unanswered(prediction: pd.DataFrame) -> np.ndarray:
+    return ~(prediction.to_numpy(float).sum(axis=1) > 0)
 
 
 def merge_types(shares: pd.DataFrame, new_labels: dict[str, str]) -> pd.DataFrame:

@@ -24,6 +24,7 @@ _INTERVAL_OF_ROOT = (np.searchsorted(_ROOTS, np.arange(40_000), side="right") - 
 _LOWEST_LOG_FACTOR = -20.002
 _NEGLIGIBLE = 1e-17
 _COUNTS_PER_BAND = 32
+_USUAL_POOLS = 60_000
 _TAIL = 4 / 9 * np.exp(-4.5) / np.sqrt(2 * np.pi)
 _TOTAL_MASS = 1 + 2 * (1.5 * _TAIL - ndtr(-3))
 
@@ -167,7 +168,7 @@ def pooled(offsets: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarr
     cells = _COARSE(rates.astype(np.float32).clip(MIN_RATE / 2, 2 * MAX_RATE))
     cells -= cells.min()
     width = cells.max() + 1
-    pools, found = pd.factorize((offsets * width + cells).ravel())
+    pools, found = pd.factorize((offsets * width + cells).ravel(), size_hint=_USUAL_POOLS)
     numbers = np.bincount(pools)
     return found // width, np.bincount(pools, rates.ravel()) / numbers, numbers
 
