@@ -24,6 +24,16 @@ def genes(names, **columns):
     return anndata.AnnData(counts, var=pd.DataFrame(columns, index=names))
 
 
+@pytest.mark.parametrize("names", [["a", "b", "c"], ["c", "x", "a"]])
+def test_matching_leaves_the_slide_as_it_was_and_adds_up_repeated_entries(names):
+    slide = genes(names)
+    slide.X = sparse.csr_matrix(([1, 2, 4], [2, 0, 2], [0, 3]), (1, 3))
+    found = match_genes(genes(["a", "b", "c"]), slide)
+    assert (slide.X.data.tolist(), slide.X.indices.tolist()) == ([1, 2, 4], [2, 0, 2])
+    assert sorted(found.X.data) == [2, 5]
+    assert found[:, names].X.toarray().tolist() == [[2, 0, 5]]
+
+
 def matched(reference, slide, gene_map=None):
     return list(match_genes(reference, slide, gene_map).to_df().iloc[0].items())
 

@@ -16,7 +16,7 @@ from spotcube.io.genes import read_gene_map
 from spotcube.io.inputs import read_counts, read_reference, read_slide, read_truth
 from spotcube.io.params_file import read_params_file
 from spotcube.io.predictions import read_prediction
-from spotcube.io.results import write_proportions
+from spotcube.io.results import read_proportions, write_proportions
 
 IDS = ["AAACCTGA-1", "AAACCTGC-1", "AAACCTGG-1"]
 MATRIX = [["", *IDS], ["Actb", 1, 0, 2000], ["NA", 0, 3, 0], ["H2-K1", 4, 5, 6]]
@@ -225,6 +225,20 @@ def test_our_own_proportions_read_back_exactly(tmp_path, spots, labels, seed):
     write_proportions(table.iloc[::-1], tmp_path / "p.tsv")
     read = read_prediction(tmp_path / "p.tsv", table)
     pd.testing.assert_frame_equal(read, table, check_exact=True, check_column_type=False)
+
+
+TEXTS = st.sampled_from(["NA", "007", "", " a ", "#", '"', 'a"b', "a\tb", "a\nb", "a\r\nb", "Müller"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], derandomize=True)
+@given(st.lists(TEXTS, max_size=4), st.lists(TEXTS, min_size=1, max_size=3), st.data())
+def test_any_id_label_and_number_passes_between_stages(tmp_path, spots, labels, data):
+    size = len(spots) * len(labels)
+    values = np.reshape(data.draw(st.lists(st.floats(), min_size=size, max_size=size)), (len(spots), len(labels)))
+    write_proportions(pd.DataFrame(values, spots, labels), tmp_path / "p.tsv")
+    read = read_proportions(tmp_path / "p.tsv")
+    assert (list(read.index), list(read.columns)) == (spots, labels)
+    np.testing.assert_array_equal(read, values)
 
 
 PARAMS = "annot: 007\n\n# a comment\nnull: ~\nsizes: {NO: 1e3, 1.10: 'null'}\n"

@@ -85,7 +85,10 @@ def gene_spellings(names: Iterable[str], genes: Iterable[str]) -> dict[str, str]
 
 
 def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] | None = None) -> AnnData:
-    """The slide with the shared genes first, in the reference's names and order. Counts that stay put are not copied."""
+    """The slide with the shared genes first, in the reference's names and order.
+
+    If no gene moves, it shares the slide's matrix.
+    """
     targets, tally = _pair_genes(_own_genome(reference.var, slide.var), _own_genome(slide.var, reference.var), gene_map)
     is_shared = targets >= 0
     shared, first = np.unique(targets[is_shared], return_index=True)
@@ -97,10 +100,11 @@ def match_genes(reference: AnnData, slide: AnnData, gene_map: Mapping[str, str] 
     # A gene that was not matched must not pass for the reference's by its name.
     rest = [f"{name} (unmatched)" if name in reference.var_names else name for name in slide.var_names[others]]
     names = unique_index(pd.Index([*reference.var_names[shared], *rest], dtype=object))
-    is_moved = (columns != np.arange(len(columns))).any()
-    counts = sparse.csr_matrix(slide.X, copy=is_moved)
+    counts = sparse.csr_matrix(slide.X)
+    if (columns != np.arange(len(columns))).any() or not counts.has_canonical_format:
+        counts = sum_columns(counts.copy(), columns, len(names))
     matched = AnnData(
-        sum_columns(counts, columns, len(names)) if is_moved else counts,
+        counts,
         obs=slide.obs.copy(),
         var=slide.var.iloc[np.concatenate([np.flatnonzero(is_shared)[first], others])].set_axis(names),
         obsm=dict(slide.obsm),

@@ -48,6 +48,7 @@ def to_integers(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
 
 def row_block(matrix: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
     """As `matrix[rows]`, several times as fast, but it may share the matrix's arrays."""
+    matrix = matrix.tocsr()
     starts = matrix.indptr[rows.start : rows.stop + 1]
     entries = slice(starts[0], starts[-1])
     arrays = matrix.data[entries], matrix.indices[entries], starts - starts[0]
