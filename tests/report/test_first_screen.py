@@ -47,6 +47,15 @@ def test_the_first_point_holds_the_best_method_against_the_control(tmp_path, est
     assert ("guesses the shares at random" in point) == ("dirichlet" in estimates)
 
 
+@pytest.mark.parametrize(("errors", "is_explained"), [([0.3, 0.2, 0.9], True), ([0.2, 0.3, 0.9], False)])
+def test_advice_for_a_method_that_ranks_second_is_explained(tmp_path, errors, is_explained):
+    ranking = with_control(tmp_path, one=0.95, other=0.9, dirichlet=0.2).ranking
+    ties = {"best_rank": 1, "cannot_tell_from": ["other", "one", ""], "predicted_jsd": errors}
+    write_table(ranking.assign(**ties), tmp_path / "ranking.tsv")
+    said = "other cannot be told apart from one. It is advised before one because it is expected to err less"
+    assert key_points(Outcome(tmp_path))[1].startswith(said) == is_explained
+
+
 def test_a_far_control_becomes_an_arrow_with_its_value(tmp_path):
     outcome = with_control(tmp_path, one=0.95, other=0.9, dirichlet=0.2)
     axes, span = Figure().add_subplot(), span_of_methods(outcome, outcome.metrics, "RMSE")
