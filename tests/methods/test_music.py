@@ -88,13 +88,13 @@ def plain_music(counts, design, variance):
     return shares[-1]
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(seed=st.integers(0, 2**32), types=st.integers(2, 14), genes=st.integers(40, 90))
-def test_the_compiled_fits_are_those_of_a_plain_solver(seed, types, genes):
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 2**32), types=st.integers(2, 14), depth=st.sampled_from([5, 30, 300]))
+def test_the_compiled_fits_are_those_of_a_plain_solver(seed, types, depth):
     rng = np.random.default_rng(seed)
-    design = rng.lognormal(size=(genes, types))
+    design = rng.lognormal(size=(90, types))
     variance = design**2 * rng.random(design.shape)
-    counts = rng.poisson(2 * rng.dirichlet(np.full(types, 0.3), 3) @ design.T)
+    counts = rng.multinomial(depth, rng.dirichlet(np.full(types, 0.3), 3) @ (design / design.sum(axis=0)).T)
 
     found = Reweighting(design, variance, 1e-4, 0.01, 10).shares(sparse.csr_matrix(counts))
 

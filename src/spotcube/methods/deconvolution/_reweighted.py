@@ -69,6 +69,9 @@ def _fit_spots(
             profiles[types, g], weights[g] = 100 * counts[first + g] / depth, 1.0
         for fit in range(updates + 2):
             _weighted_gram(profiles, weights, gram)
+            # So few genes have many exact fits, and the original finds its one from nothing.
+            for k in range(types if size < types else 0):
+                amounts[k] = 0.0
             _solve_nonnegative(gram, amounts, work)
             total, change = _total(amounts), 0.0
             if total == 0:
@@ -131,7 +134,7 @@ def _reweigh(
 @_compiled
 def _solve_nonnegative(gram: np.ndarray, amounts: np.ndarray, work: np.ndarray) -> None:
     """Lawson and Hanson's active set method, from the last fit's amounts. In `gram` the spot follows the types."""
-    types, entering = len(amounts), np.intp(_NONE)
+    types, entering = len(amounts), _NONE
     for _ in range(_STEPS_PER_TYPE * types):
         goal = _solve_free(gram, amounts, entering, work)
         step, leaving = 1.0, _NONE
