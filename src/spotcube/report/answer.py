@@ -46,7 +46,7 @@ def _of_the_best_method(results: Results) -> list[str]:
     if (best := results.best_method) is None or (results.advised_slides and not results.fitting_slides):
         return []
     ranked, findings = [*_against_controls(results, best), _certainty(results, best)], results.task.findings
-    if behind := _passed_over(results, best):
+    if behind := results.contenders[: results.contenders.index(best)]:
         ranked[-1] += f" It is advised before {', '.join(behind)} because it is expected to err less on your slide."
     return [*findings.points(results), *ranked] if findings.answer(results) else [*ranked, *findings.points(results)]
 
@@ -77,12 +77,6 @@ def _certainty(results: Results, best: str) -> str:
         return f"{best} cannot be told apart from {row['cannot_tell_from']}."
     noise = "the differences between fields" if _is_all_gold(results) else "simulation noise"
     return f"{best} can be told apart from every other method, beyond {noise}."
-
-
-def _passed_over(results: Results, best: str) -> list[str]:
-    """The methods that rank higher, and lost on the error to expect."""
-    errors = results.ranking.set_index("method").reindex(columns=["predicted_jsd"])["predicted_jsd"]
-    return [name for name in results.real_methods[: results.real_methods.index(best)] if errors[name] > errors[best]]
 
 
 def _is_all_gold(results: Results) -> bool:

@@ -119,22 +119,28 @@ class Results:
 
     @cached_property
     def best_method(self) -> str | None:
+        """The error to expect on the real slide decides among the contenders."""
+        if len(self.contenders) < 2:
+            return next(iter(self.contenders), None)
+        errors = self.ranking.set_index("method").loc[self.contenders, "predicted_jsd"]
+        return errors.sort_values(kind="stable").index[0]
+
+    @cached_property
+    def contenders(self) -> list[str]:
         """The first in the ranking that is no control, has a score, and did not fail on a slide that needs advice.
 
-        Where the ranking cannot tell others from that one, the error to expect on the real slide decides among them.
+        In a run that gives advice, also those like it that the ranking cannot tell from it.
         """
         if not self.is_scored:
-            return None
+            return []
         runs, slides = self.main_rows(self.runs), self.fitting_slides or self.advised_slides
         failed = runs[(runs["status"] == "failed") & runs["dataset"].isin(slides)]
         usable = set(self.metrics.dropna(subset="AS")["method"]) - set(failed["method"])
         ranking = self.ranking.set_index("method").loc[[name for name in self.real_methods if name in usable]]
-        if ranking.empty:
-            return None
-        if "predicted_jsd" not in ranking:
-            return ranking.index[0]
+        if ranking.empty or "predicted_jsd" not in ranking:
+            return list(ranking.index[:1])
         tied = ranking.index.isin([ranking.index[0], *ranking["cannot_tell_from"].iloc[0].split(", ")])
-        return ranking["predicted_jsd"][tied].sort_values(kind="stable").index[0]
+        return list(ranking.index[tied])
 
     @property
     def derived(self) -> list[str]:
