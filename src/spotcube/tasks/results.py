@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from spotcube.errors import UserError
 from spotcube.io import layout
-from spotcube.io.datasets import read_dataset
+from spotcube.io.datasets import depth, read_dataset
 from spotcube.io.results import MISSING
 from spotcube.scoring.metric import Scorecard
 from spotcube.tasks.sweep import Sweep
@@ -47,6 +48,7 @@ class Results:
         self._written = (folder / layout.RUN).stat().st_mtime_ns
         # A million spots take seconds to read, and are asked for many times.
         self._read_large = lru_cache(_MOST_KEPT)(task.methods.contract.read_result)
+        self._outlines: dict[str, AnnData] = {}
 
     def path(self, name: str) -> Path:
         """Files are read when they are needed, by which time another run may have replaced them."""
@@ -184,6 +186,14 @@ class Results:
 
     def slide(self, dataset: str) -> AnnData:
         return read_dataset(self.path(layout.dataset(dataset)))
+
+    def outline(self, dataset: str) -> AnnData:
+        """The slide with each spot's total in place of its counts. It is read once and shared, so do not change it."""
+        if dataset not in self._outlines:
+            slide = self.slide(dataset)
+            totals = sparse.csr_matrix(depth(slide)[:, None])
+            self._outlines[dataset] = AnnData(totals, slide.obs, uns=slide.uns, obsm=dict(slide.obsm))
+        return self._outlines[dataset]
 
     @property
     def real_methods(self) -> list[str]:

@@ -20,7 +20,7 @@ _RANGE = (1.4, 1.8)
 
 def unlikeness(results: Results, dataset: str) -> float:
     """0 where a classifier cannot tell a slide's lookalikes from its spots, and 1 where it always can."""
-    aucs = pd.Series([stamped_settings(results.slide(name)).get("auc") for name in _lookalikes(results, dataset)])
+    aucs = pd.Series([stamped_settings(results.outline(name)).get("auc") for name in _lookalikes(results, dataset)])
     return float(np.clip(2 * aucs.astype(float).fillna(1).mean() - 1, 0, 1))
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from anndata import AnnData
 
 from spotcube.io import layout, slots
 from spotcube.io.atomic import atomic_path
@@ -94,12 +93,11 @@ def _trust_table(results: Results, method: str, judged: _Judged, merges: dict[st
 def _truth_and_estimates(results: Results, method: str, datasets: pd.Series) -> _Judged | None:
     new_labels, pairs, origins = results.run["new_labels"], [], []
     for name in datasets.unique():
-        slide, result = results.slide(name), results.estimate(name, method)
+        slide, result = results.outline(name), results.estimate(name, method)
         # With a type taken out of the reference, its cells must go to the wrong ones.
         if result is not None and missing_type(slide) is None:
             pairs.append(align(merge_types(scored_truth(slide), new_labels), merge_types(result, new_labels))[:2])
-            # Only what says where its cells came from, since all slides would not fit in memory.
-            origins.append(AnnData(obs=slide.obs, uns=slide.uns))
+            origins.append(slide)
     if not pairs:
         return None
     truth, predicted = (pd.concat(tables, ignore_index=True).fillna(0.0) for tables in zip(*pairs, strict=True))

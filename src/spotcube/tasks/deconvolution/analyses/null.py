@@ -22,7 +22,7 @@ def _measure(results: Results) -> Tables | None:
     headline, seed = list(results.card.headline), results.params["seed"]
     draws = pd.concat(
         null_scores(
-            scored_truth(results.slide(name)),
+            scored_truth(results.outline(name)),
             results.run["types"][slide["reference"]],
             _DRAWS[slide["kind"]],
             derive_seed(seed, "null", name),

@@ -31,7 +31,7 @@ def _measure(results: Results) -> Tables | None:
     ]
     rows = []
     for name, scenario in slides["scenario"].items() if results.is_scored else []:
-        slide, estimates = results.slide(name), results.estimates(name)
+        slide, estimates = results.outline(name), results.estimates(name)
         truth, rare = scored_truth(slide), _rare_type(slide)
         # By chance a small slide may hold the rare type in no spot, or in all.
         if rare is None or (truth[rare] > 0).nunique() < 2:
@@ -61,7 +61,7 @@ def _draw(results: Results, tables: Tables) -> Picture:
     assert tables.details is not None
     curves: Curves = defaultdict(lambda: defaultdict(list))
     for scenario, name, rare in tables.details[["scenario", "dataset", "rare_type"]].drop_duplicates().to_numpy():
-        truth = scored_truth(results.slide(name))
+        truth = scored_truth(results.outline(name))
         for method, estimate in results.estimates(name).items():
             curves[scenario][method].append(precision_at(*presence(truth, estimate, rare), _RECALLS))
     caption = (

@@ -110,7 +110,7 @@ class Forecast:
         """A method that failed on a slide scores there as a uniform guess."""
         pairs = []
         for dataset in self.datasets(scenario):
-            truth = merge_types(scored_truth(self.results.slide(dataset)), self.new_labels)
+            truth = merge_types(scored_truth(self.results.outline(dataset)), self.new_labels)
             estimate = self._estimate(dataset)
             pairs.append(align(truth, filled(truth * np.nan) if estimate is None else estimate)[:2])
         return Trials(*zip(*pairs, strict=True))
