@@ -1,6 +1,7 @@
 """Fit once, predict many: one method and one reference, serving any number of slides."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,12 +73,22 @@ def method_input(contract: Contract, needs_coordinates: bool, slide: AnnData) ->
     return given
 
 
+def _threads_for(method: Method) -> AbstractContextManager:
+    """A method that runs in chunks gets its cores from those. Threads would sway its rounding, and so its result."""
+    if not method.in_chunks:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
+
+
 class Fitted:
     """A model that serves every slide with the same genes and the same reference."""
 
     def __init__(self, contract: Contract, method: Method, settings: Options, pair: Pair, context: Context) -> None:
         self._contract, self._method, self._cpus = contract, method, context.cpus
-        self._model: Any = method.fit(pair.reference, pair.genes, settings, context)
+        with _threads_for(method):
+            self._model: Any = method.fit(pair.reference, pair.genes, settings, context)
         self.share: Share | None = getattr(self._model, "share", method.share)
 
     def predict(self, pair: Pair, seed: int) -> pd.DataFrame:
@@ -86,7 +97,8 @@ class Fitted:
     def estimate(self, pair: Pair, seed: int) -> Estimate:
         model, slide = self._model, self.shown(pair)
         if self._method.in_chunks:
-            answer, classes = estimate_in_chunks(model, slide, seed, self._cpus)
+            with _threads_for(self._method):
+                answer, classes = estimate_in_chunks(model, slide, seed, self._cpus)
         else:
             answer, classes = model.predict(slide, seed), None
         return Estimate(self._contract.checked_result(answer, pair.slide, pair.reference), classes)
