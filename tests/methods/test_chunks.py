@@ -1,15 +1,18 @@
 """Every method that runs in chunks inherits this test."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from spotcube.methods.base import Context
 from spotcube.methods.chunks import chunks_of, joined
-from spotcube.methods.deconvolution import _rctd_slide
+from spotcube.methods.deconvolution import _contract, _rctd_slide
 from spotcube.methods.deconvolution._contract import method_input
+from spotcube.methods.fitting import Fitted, pair_up
 from spotcube.methods.registry import load_method, method_names
 from tests.support import toy_pair
 
@@ -33,3 +36,21 @@ def test_chunks_give_what_the_whole_slide_does(name, tmp_path, monkeypatch):
     whole = model.predict(slide, 0)
     assert np.isfinite(whole).all(axis=1).sum() >= slide.n_obs // 2
     pd.testing.assert_frame_equal(parts.sort_index(), whole.sort_index(), atol=1e-4)
+
+
+def test_a_method_that_runs_in_chunks_fits_and_learns_on_one_thread(tmp_path):
+    seen, method = [], load_method("deconvolution", "nnls")
+
+    class Watched(method.fit):
+        def __init__(self, *arguments):
+            seen.append({pool["num_threads"] for pool in threadpool_info()})
+            super().__init__(*arguments)
+
+        def learn(self, slide, seed):
+            seen.append({pool["num_threads"] for pool in threadpool_info()})
+            return super().learn(slide, seed)
+
+    pair, context = pair_up(*toy_pair()), Context(0, tmp_path, cpus=2)
+    with threadpool_limits(2):
+        Fitted(_contract, replace(method, fit=Watched), method.settings(), pair, context).predict(pair, 0)
+    assert seen == [{1}, {1}]
