@@ -150,7 +150,7 @@ def test_a_changed_file_changes_its_jobs(simulated, tmp_path):
     [
         ("methods/deconvolution/music.py", {"music"}, True),
         ("methods/deconvolution/_rctd_likelihood.py", {"rctd"}, True),
-        ("methods/deconvolution/_solvers.py", {"nnls", "music", "rctd"}, True),
+        ("methods/deconvolution/_solvers.py", {"nnls", "rctd"}, True),
         ("scoring/detection.py", set(), True),
         ("report/page.py", set(), False),
         ("tasks/deconvolution/figures.py", set(), False),
