@@ -43,7 +43,7 @@ class Reweighting(NamedTuple):
         return shares
 
 
-@njit(nogil=True, **_OPTIONS)
+@njit(**_OPTIONS)
 def _fit_spots(
     design: np.ndarray,
     variance: np.ndarray,
