@@ -41,7 +41,7 @@ def test_each_stage_matches_the_original():
 def test_the_search_on_a_large_slide_finds_most_of_the_true_neighbours(monkeypatch):
     points = np.random.default_rng(0).normal(size=(3000, 10))
     exact = _giotto.neighbour_graph(points, 4).sign()
-    monkeypatch.setattr(_giotto, "_EXACTLY_SEARCHED_SPOTS", 2999)
+    monkeypatch.setattr(_giotto, "_LARGE_SLIDE", 2999)
     assert 0.85 < exact.multiply(_giotto.neighbour_graph(points, 4).sign()).sum() / exact.sum() < 1
 
 

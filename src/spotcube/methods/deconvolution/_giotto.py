@@ -16,8 +16,9 @@ _EXPRESSION_BINS = 20
 _VARIABLE_Z = 1.5
 _EDGES_PER_SPOT = 3
 _ALWAYS_LINKED_SHARED = 5
-# Among more spots, an exact search for neighbours would take longer than all the rest.
-_EXACTLY_SEARCHED_SPOTS = 50_000
+# On more spots, an exact search for neighbours and Leiden's last small gains would take longer than all the rest.
+_LARGE_SLIDE = 50_000
+_LARGE_SLIDE_ITERATIONS = 3
 _LEIDEN_ROUND = 10
 _RESTARTED_SPOTS = 20_000
 _LEIDEN_GAIN = 1e-3
@@ -101,10 +102,11 @@ def neighbour_graph(points: np.ndarray, neighbours: int) -> sparse.coo_matrix:
 
     count = len(points)
     own = np.arange(count)[:, None]
-    tree = KDTree(points, leafsize=64)
-    # Asking in the tree's own order keeps its leaves in the processor's cache.
-    found = tree.query(points[tree.indices], min(neighbours + 1, count), eps=int(count > _EXACTLY_SEARCHED_SPOTS))
-    distance, nearest = (part[np.argsort(tree.indices)] for part in found)
+    # In the order of a tree's leaves, points that are near one another share the processor's cache.
+    order = KDTree(points, leafsize=64).indices
+    tree, back = KDTree(points[order], leafsize=64), np.argsort(order)
+    distance, nearest = tree.query(tree.data, min(neighbours + 1, count), eps=int(count > _LARGE_SLIDE))
+    distance, nearest = distance[back], order[nearest[back]]
     # Drop the point itself, and order the rest by row, which is how Giotto breaks ties.
     others = np.argsort(np.where(nearest == own, count, nearest), axis=1)[:, :-1]
     distance, nearest = np.take_along_axis(distance, others, 1), np.take_along_axis(nearest, others, 1)
@@ -122,6 +124,8 @@ def leiden_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int
     """Stops early once a round of iterations has all but ceased to raise the modularity."""
     from graspologic_native import leiden
 
+    if graph.shape[0] > _LARGE_SLIDE:
+        return _quick_clusters(graph, resolution, min(iterations, _LARGE_SLIDE_ITERATIONS), seed)
     edges = list(zip(map(str, graph.row), map(str, graph.col), graph.data.tolist(), strict=True))
     best, clusters = -np.inf, None
     for done in range(0, iterations, _LEIDEN_ROUND):
@@ -134,3 +138,16 @@ def leiden_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int
         best = quality
     assert clusters is not None
     return np.array([clusters[str(node)] for node in range(graph.shape[0])])
+
+
+def _quick_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int, seed: int) -> np.ndarray:
+    from graspologic_native import leiden_csr
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    both_ways = (graph + graph.T).tocsr()
+    # It brings linked spots together in memory.
+    order = reverse_cuthill_mckee(both_ways, symmetric_mode=True)
+    links = both_ways[order][:, order].sorted_indices()
+    arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data
+    clusters = leiden_csr(*arrays, len(order), resolution, iterations=iterations, seed=seed)[1]
+    return np.array([clusters[node] for node in np.argsort(order).tolist()])

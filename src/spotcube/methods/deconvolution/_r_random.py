@@ -7,7 +7,7 @@ The samplers are those of Ahrens and Dieter: SA for the exponential (1972) and G
 import math
 from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain, count, repeat
 from statistics import NormalDist
 
 import numpy as np
@@ -18,6 +18,7 @@ _S = math.sqrt(_S2)
 _Q0 = math.log(2 * math.pi) / 2 - math.lgamma(_SHAPE) - _S2 + _S2 * math.log(_S2)
 _LN2_SERIES = list(accumulate(math.log(2) ** k / math.factorial(k) for k in range(1, 17)))
 _NORMAL = NormalDist()
+_BLOCK = 1024
 
 
 def r_dirichlet(seed: int, rows: int, columns: int) -> np.ndarray:
@@ -29,31 +30,23 @@ def r_dirichlet(seed: int, rows: int, columns: int) -> np.ndarray:
 
 def r_samples(seeds: range, population: int, size: int) -> np.ndarray:
     """For each seed, a mask of what sample() draws without replacement, since R 3.6."""
-    streams = np.arange(len(seeds))
-    pools, left = np.tile(np.arange(population), (len(seeds), 1)), np.full(len(seeds), population)
-    masks = np.array([(1 << max(count - 1, 0).bit_length()) - 1 for count in range(population + 1)])
-    draws, used = _short_draws(seeds, 1024), np.zeros(len(seeds), int)
-    while len(streams := streams[left[streams] > population - size]):
-        at, count = used[streams], left[streams]
-        if at.max() + 2 > draws.shape[1]:
-            draws = _short_draws(seeds, 2 * draws.shape[1])
-        mask, index = masks[count], draws[streams, at]
-        if (is_long := mask >= 2**15).any():
-            index = np.where(is_long, index << 16 | draws[streams, at + 1], index)
-        used[streams] = at + 1 + is_long
-        index &= mask
-        taken = index < count
-        rows, index, last = streams[taken], index[taken], count[taken] - 1
-        pools[rows, index], pools[rows, last], left[rows] = pools[rows, last], pools[rows, index], last
-    chosen = np.zeros(pools.shape, bool)
-    np.put_along_axis(chosen, pools[:, population - size :], True, axis=1)
+    chosen = np.ones((len(seeds), population), bool)
+    masks = [(1 << (left - 1).bit_length()) - 1 for left in range(population, population - size, -1)]
+    for row, seed in zip(chosen, seeds, strict=True):
+        pool, draw = list(range(population)), chain.from_iterable(map(_short_draws, repeat(seed), count())).__next__
+        for mask in masks:
+            while (index := (draw() if mask < 2**15 else draw() << 16 | draw()) & mask) >= len(pool):
+                pass
+            pool[index] = pool[-1]
+            pool.pop()
+        row[pool] = False
     return chosen
 
 
 @cache
-def _short_draws(seeds: range, count: int) -> np.ndarray:
-    """The first 16 bits of each seed's first uniform numbers."""
-    return np.array([_twister(seed).random_raw(count) >> 16 for seed in seeds], int)
+def _short_draws(seed: int, block: int) -> list[int]:
+    """The first 16 bits of each uniform number in one block of a seed's stream."""
+    return (_twister(seed).random_raw((block + 1) * _BLOCK)[-_BLOCK:] >> 16).tolist()
 
 
 @cache
@@ -80,8 +73,8 @@ def _exponential(uniforms: Iterator[float]) -> float:
     whole, rest = -exponent * _LN2_SERIES[0], 2 * mantissa - 1
     if rest <= _LN2_SERIES[0]:
         return whole + rest
-    count = 1 + sum(rest > bound for bound in _LN2_SERIES)
-    return whole + _LN2_SERIES[0] * min(next(uniforms) for _ in range(count))
+    terms = 1 + sum(rest > bound for bound in _LN2_SERIES)
+    return whole + _LN2_SERIES[0] * min(next(uniforms) for _ in range(terms))
 
 
 def _log_quotient(t: float) -> float:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainccinv, gammaincinv, gammaln, ndtr
 
+from spotcube.methods.deconvolution._rctd_spline import fill_derivatives
+
 MAX_COUNT = 1000
 MIN_RATE = 1e-4
 MAX_RATE = 1600 - 1e-4
@@ -93,13 +95,13 @@ class _Cells:
     """The leading bits of a rate in single precision place it in one of 2^bits cells in each doubling."""
 
     def __init__(self, bits: int) -> None:
-        self._shift = 23 - bits
+        self.shift = 23 - bits
         self._lowest, highest = self(np.array([MIN_RATE, MAX_RATE], np.float32)) + np.array([-1, 1])
         cells = np.arange(self._lowest, highest + 1, dtype=np.int32)
-        self.middles = ((2 * cells + 1) << (self._shift - 1)).view(np.float32)
+        self.middles = ((2 * cells + 1) << (self.shift - 1)).view(np.float32)
 
     def __call__(self, rates: np.ndarray) -> np.ndarray:
-        return (rates.view(np.int32) >> self._shift).astype(np.intp)
+        return (rates.view(np.int32) >> self.shift).astype(np.intp)
 
     def table(self, at_middles: np.ndarray) -> np.ndarray:
         """Values by cell, from a rate of 0 on."""
@@ -108,13 +110,13 @@ class _Cells:
 
 # The spline is smooth across a knot, so a cell that holds one may belong to either interval.
 _FINE, _COARSE = _Cells(11), _Cells(8)
-_INTERVAL_OF_CELL = _FINE.table(_intervals(_FINE.middles.astype(float)).astype(np.int32))
+_INTERVAL_OF_CELL = _FINE.table(_intervals(_FINE.middles.astype(float)).astype(np.int16))
 
 
 class Likelihood:
     """The spline through one table. Counts are given as `offsets`: their row in the table, times its width.
 
-    Most of RCTD's time goes on the derivatives, hence their single precision and the work in place.
+    Most of RCTD's time goes on the derivatives, hence their single precision.
     """
 
     def __init__(self, table: np.ndarray) -> None:
@@ -125,20 +127,12 @@ class Likelihood:
         parts = np.broadcast_arrays(KNOTS[:-1], slope, curvature[:, :-1], np.diff(curvature) / _WIDTHS / 2)
         self._pieces = np.pad(np.stack(parts, axis=-1, dtype=np.float32), ((0, 0), (0, 1), (0, 0))).reshape(-1, 4)
 
-    def _piece(self, cells: np.ndarray) -> list[np.ndarray]:
-        pieces = self._pieces.take(cells, axis=0, mode="clip")
-        return [pieces[..., part] for part in range(4)]
-
     def derivatives(self, offsets: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and second, in the rate."""
-        past = np.asarray(rates, np.float32).clip(MIN_RATE, MAX_RATE)
-        left, a, b, c = self._piece(_INTERVAL_OF_CELL.take(_FINE(past), mode="clip") + offsets)
-        past -= left
-        second = c * past
-        first = b + second
-        second += first
-        first *= past
-        first += a
+        """The first and second, in the rate. There is an offset for each rate."""
+        within = np.asarray(rates, np.float32).clip(MIN_RATE, MAX_RATE).ravel()
+        first, second = np.empty(rates.shape), np.empty(rates.shape, np.float32)
+        entries = np.asarray(offsets, np.int32).ravel(), within, within.view(np.int32), first.ravel(), second.ravel()
+        fill_derivatives(self._pieces, _INTERVAL_OF_CELL, _FINE.shift, *entries)
         return first, second
 
     def zero_derivatives(self, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,15 +144,15 @@ class Likelihood:
 
     @cached_property
     def _zero_tangents(self) -> tuple[np.ndarray, np.ndarray]:
-        first, second = self.derivatives(np.zeros(1, np.int32), _COARSE.middles)
+        first, second = self.derivatives(np.zeros(len(_COARSE.middles)), _COARSE.middles)
         # Beyond the spline's ends the first derivative stays as it is there.
         second[[0, -1]] = 0
-        return _COARSE.table(first - second * _COARSE.middles), _COARSE.table(second)
+        return _COARSE.table(first.astype(np.float32) - second * _COARSE.middles), _COARSE.table(second)
 
     def log_likelihood(self, offsets: np.ndarray, rates: np.ndarray) -> np.ndarray:
         rates = rates.clip(MIN_RATE, MAX_RATE)
         cells = offsets + _intervals(rates)
-        left, a, b, c = self._piece(cells)
+        left, a, b, c = np.moveaxis(self._pieces.take(cells, axis=0), -1, 0)
         past = rates - left
         return self._table.take(cells) + past * (a + past * (b / 2 + past * c / 3))
 

@@ -1,5 +1,6 @@
 """RCTD's search for sigma, the spread of the random factor on each gene's rate in each spot."""
 
+from bisect import bisect_left
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -47,6 +48,7 @@ def choose_sigma(profiles: np.ndarray, spots: Spots, counts: np.ndarray, shortcu
     Most rounds just move sigma down as far as they may. An earlier fit leaves larger residuals than a new one, so
     if even that fit wants a sigma beyond this round's reach, the `shortcut` makes the move without a new one.
     It also takes its first fits on a few of the spots, which come in random order, and keeps a place in hand for that.
+    And it takes the likelihood to have one peak in sigma, which it finds by halving.
     """
     fine, coarse = Tables(counts, _FITTING_STEP), Tables(counts, _COMPARING_STEP)
     table = lru_cache(2 * _REACH + 2)(lambda place: coarse(_SIGMAS[place]))
@@ -55,17 +57,21 @@ def choose_sigma(profiles: np.ndarray, spots: Spots, counts: np.ndarray, shortcu
     def scout_at(place: int) -> SigmaFit:
         return SigmaFit(profiles, spots[:_SCOUTING_SPOTS], fine, _SIGMAS[place])
 
+    def rises(place: int, fit: SigmaFit) -> bool:
+        return fit.score(table(place)) < fit.score(table(place + 1))
+
     def best_near(place: int, fit: SigmaFit) -> int:
-        return max(
-            range(place - _REACH, min(place + _REACH + 1, len(_SIGMAS))), key=lambda near: fit.score(table(near))
-        )
+        near = range(place - _REACH, min(place + _REACH + 1, len(_SIGMAS)))
+        if not shortcut:
+            return max(near, key=lambda each: fit.score(table(each)))
+        return near[bisect_left(near[:-1], True, key=lambda each: not rises(each, fit))]
 
     place = int(np.searchsorted(_SIGMAS, 1.0))
     fit = scout = scout_at(place) if shortcut else fit_at(place)
     for rounds_left in reversed(range(_ROUNDS)):
         edge = place - _REACH - (fit is scout)
         # A wrong move in the last two rounds could not be undone.
-        if shortcut and rounds_left >= 2 and fit.score(table(edge - 1)) > fit.score(table(edge)):
+        if shortcut and rounds_left >= 2 and not rises(edge - 1, fit):
             place -= _REACH
             continue
         if shortcut and fit is scout and rounds_left >= _SETTLING_ROUNDS and len(spots.totals) > 3 * _SCOUTING_SPOTS:

@@ -42,7 +42,7 @@ def _exchange(gram: np.ndarray, target: np.ndarray, free: np.ndarray, usable: np
     """
     rest, solution = np.arange(target.shape[1]), np.empty_like(target)
     for _ in range(_EXCHANGES):
-        solution[:, rest] = x = _solve_free(gram, target, free)
+        solution[:, rest] = x = solve_free(gram, target, free)
         fitted = np.einsum("kln,ln->kn", gram, x)
         wanted = usable & (target - fitted > _GRADIENT_TOLERANCE * np.abs(fitted))
         wrong = np.where(free, ~(x >= 0), wanted)
@@ -58,7 +58,7 @@ def _lawson_hanson(gram: np.ndarray, target: np.ndarray, x: np.ndarray, usable: 
     """The active set method, which moves one variable at a time and always ends."""
     solution, rows, free = np.zeros_like(x), np.arange(len(x)), x > 0
     for _ in range(_STEPS_PER_VARIABLE * x.shape[1]):
-        x, blocked = _advance(x, _solve_free(gram.transpose(1, 2, 0), target.T, free.T).T, free)
+        x, blocked = _advance(x, solve_free(gram.transpose(1, 2, 0), target.T, free.T).T, free)
         free = x > 0
         gradient = target - np.einsum("nkl,nl->nk", gram, x)
         noise = _GRADIENT_TOLERANCE * (np.abs(target) + np.einsum("nkl,nl->nk", np.abs(gram), x))
@@ -75,7 +75,7 @@ def _lawson_hanson(gram: np.ndarray, target: np.ndarray, x: np.ndarray, usable: 
     return solution
 
 
-def _solve_free(gram: np.ndarray, target: np.ndarray, free: np.ndarray) -> np.ndarray:
+def solve_free(gram: np.ndarray, target: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The optimum over the free variables, with the others at 0. The last axes run over the problems."""
     size, count = target.shape
     if count < _MANY_SYSTEMS:

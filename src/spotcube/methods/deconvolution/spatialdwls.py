@@ -15,7 +15,7 @@ from spotcube.methods.base import Context, Method
 from spotcube.methods.deconvolution import _giotto
 from spotcube.methods.deconvolution._dampened import dampening_exponent, fit_dampened
 from spotcube.methods.deconvolution._downsampling import DownsamplingFlags
-from spotcube.numerics.profiles import row_chunks, type_means
+from spotcube.numerics.profiles import group_means, row_chunks, type_means
 
 # Small enough for the processor's cache, since each chunk is swept hundreds of times.
 _CHUNK_ENTRIES = 200_000
@@ -64,42 +64,41 @@ class SpatialDwls:
 
     def deconvolve(self, slide: AnnData, clusters: np.ndarray) -> pd.DataFrame:
         signature = self.signature.to_numpy()
-        spots = _Spots(slide, self.signature)
+        spots = _Spots(slide, self.signature, clusters)
         # Genes by types: each gene belongs to the type where it is highest.
         owners = signature.argmax(axis=1)[:, None] == np.arange(signature.shape[1])
         first_owners = owners & signature.any(axis=1, keepdims=True)
         first_owners |= (first_owners.sum(axis=0) <= 2) & (self.signature.rank(ascending=False) <= 2).to_numpy()
-        enrichment = spots.enrichment(first_owners)
-        shares = np.zeros(enrichment.shape)
-        for rows in pd.Series(clusters).groupby(clusters).indices.values():
-            best = enrichment[rows].max(axis=0)
-            candidates = (best > self.settings.cutoff) | (best >= np.sort(best)[-2:][0])
-            first = spots.fit(rows, np.tile(candidates, (len(rows), 1)), first_owners)
-            second = spots.fit(rows, first >= 1 / self.settings.n_cell, owners)
-            # Giotto stops at a spot that leaves nothing for the second fit.
-            shares[rows] = np.where(second.any(axis=1, keepdims=True), second, first)
+        best = spots.highest_in_cluster(spots.enrichment(first_owners))
+        candidates = (best > self.settings.cutoff) | (best >= np.sort(best)[:, -2:][:, :1])
+        first = spots.fit(candidates[spots.clusters], first_owners)
+        second = spots.fit(first >= 1 / self.settings.n_cell, owners)
+        # Giotto stops at a spot that leaves nothing for the second fit.
+        shares = np.where(second.any(axis=1, keepdims=True), second, first)
         return pd.DataFrame(shares, index=slide.obs_names, columns=self.signature.columns)
 
 
 class _Spots:
     """A slide's linear values of the signature's genes."""
 
-    def __init__(self, slide: AnnData, signature: pd.DataFrame) -> None:
+    def __init__(self, slide: AnnData, signature: pd.DataFrame, clusters: np.ndarray) -> None:
         self.signature = signature.to_numpy()
         self.counts = slide.X[:, slide.var_names.get_indexer(signature.index)]
         self.scale = _giotto.depth_scale(slide)
+        self.clusters, names = pd.factorize(clusters)
+        self.cluster_means = group_means(self.counts, self.clusters, len(names), self.scale)
 
-    def chunks(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    def chunks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for part in row_chunks(len(rows), len(self.signature), _CHUNK_ENTRIES):
-            yield part, self.counts[rows[part]].toarray() * self.scale[rows[part], None]
+            yield rows[part], self.counts[rows[part]].toarray() * self.scale[rows[part], None]
 
-    def mean(self, rows: np.ndarray) -> np.ndarray:
-        return self.scale[rows] @ self.counts[rows] / len(rows)
+    def highest_in_cluster(self, by_spot: np.ndarray) -> np.ndarray:
+        return pd.DataFrame(by_spot).groupby(self.clusters).max().to_numpy()
 
     def enrichment(self, owners: np.ndarray) -> np.ndarray:
         """Spots by types: the z-score of the type's genes, in fold change over the slide's mean."""
         rows = np.arange(len(self.scale))
-        baseline = np.log2(self.mean(rows) + 1)
+        baseline = np.log2(np.average(self.cluster_means, 0, np.bincount(self.clusters)) + 1)
         scores = np.empty((len(rows), owners.shape[1]))
         for part, values in self.chunks(rows):
             fold = np.log2(values + 1) - baseline
@@ -108,19 +107,23 @@ class _Spots:
             scores[part] = standard @ owners / np.sqrt(np.maximum(owners.sum(axis=0), 1))
         return scores
 
-    def fit(self, rows: np.ndarray, allowed: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        """Shares in the spots of one cluster, each fitted on its `allowed` types and their genes."""
-        shares = np.zeros(allowed.shape)
-        types = allowed.any(axis=0)
-        genes = owners[:, types].any(axis=1)
-        if genes.any():
-            signature = self.signature[np.ix_(genes, types)]
-            exponent = dampening_exponent(signature, self.mean(rows)[genes])
-            genes_of_types = owners[np.ix_(genes, types)].T.astype(np.float32)
-            for part, values in self.chunks(rows):
-                own = allowed[part][:, types]
-                shares[part, types] = fit_dampened(signature, values[:, genes], exponent, own, own @ genes_of_types > 0)
+    def fit(self, allowed: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """Each spot's shares, fitted on its `allowed` types and their genes, and dampened as suits its cluster."""
+        shares, exponents = np.zeros(allowed.shape), np.fromiter(self._exponents(allowed, owners), int)[self.clusters]
+        # A chunk of spots with like types needs few types and genes.
+        for rows, values in self.chunks(np.lexsort(allowed.T)):
+            types = allowed[rows].any(axis=0)
+            if (genes := owners[:, types].any(axis=1)).any():
+                own, part = allowed[np.ix_(rows, types)], np.ix_(genes, types)
+                own_genes = own @ owners[part].T.astype(np.float32) > 0
+                fitted = fit_dampened(self.signature[part], values[:, genes], exponents[rows], own, own_genes)
+                shares[np.ix_(rows, types)] = fitted
         return shares
+
+    def _exponents(self, allowed: np.ndarray, owners: np.ndarray) -> Iterator[int]:
+        for types, mean in zip(self.highest_in_cluster(allowed), self.cluster_means, strict=True):
+            genes = owners[:, types].any(axis=1)
+            yield dampening_exponent(self.signature[np.ix_(genes, types)], mean[genes]) if genes.any() else 1
 
 
 METHOD = Method(

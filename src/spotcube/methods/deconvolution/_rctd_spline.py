@@ -1,0 +1,34 @@
+"""The derivatives of RCTD's likelihood, compiled with Numba: they take a look-up for each gene in each spot."""
+
+from contextlib import suppress
+
+import numpy as np
+from numba import njit
+
+
+@njit
+def fill_derivatives(
+    pieces: np.ndarray,
+    interval_of_cell: np.ndarray,
+    shift: int,
+    offsets: np.ndarray,
+    rates: np.ndarray,
+    rate_bits: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+) -> None:
+    """The rates lie within the spline's ends. Indices are unsigned, which is quicker."""
+    last_cell = np.uint32(len(interval_of_cell) - 1)
+    for entry in range(len(rates)):
+        # Nothing else checks the bounds, which a NaN would break.
+        cell = min(np.uint32(rate_bits[entry] >> shift), last_cell)
+        piece = np.uint32(offsets[entry] + interval_of_cell[cell])
+        past = rates[entry] - pieces[piece, 0]
+        bend = pieces[piece, 3] * past
+        slope = pieces[piece, 2] + bend
+        first[entry], second[entry] = pieces[piece, 1] + slope * past, slope + bend
+
+
+# It raises where no folder can be written to, and each process then compiles for itself.
+with suppress(RuntimeError):
+    fill_derivatives.enable_caching()
