@@ -52,5 +52,7 @@ def test_a_method_that_runs_in_chunks_fits_and_learns_on_one_thread(tmp_path):
 
     pair, context = pair_up(*toy_pair()), Context(0, tmp_path, cpus=2)
     with threadpool_limits(2):
-        Fitted(_contract, replace(method, fit=Watched), method.settings(), pair, context).predict(pair, 0)
-    assert seen == [{1}, {1}]
+        fitted = Fitted(_contract, replace(method, fit=Watched), method.settings(), pair, context)
+        fitted.predict(pair, 0)
+        fitted.learn(pair.slide, 0)
+    assert seen == [{1}, {1}, {1}]

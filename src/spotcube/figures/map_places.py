@@ -114,10 +114,13 @@ def places_of(slide: AnnData, parts: pd.DataFrame | None = None, microns_per_uni
 
 def spacing(points: np.ndarray, quantile: float = 0.95) -> float:
     """The distance to the nearest neighbour. Dots this wide touch on a lattice, and overlap among scattered cells."""
-    distinct = np.unique(points, axis=0)
+    ordered = points[np.lexsort(points.T[::-1])]
+    # As np.unique along an axis, which takes several times as long.
+    distinct = ordered[np.diff(ordered, axis=0, prepend=np.inf).any(axis=1)]
     if len(distinct) < 2:
         return 1.0
-    return float(np.quantile(KDTree(distinct).query(distinct[:: len(distinct) // 5000 + 1], k=[2])[0], quantile))
+    distances = KDTree(distinct, balanced_tree=False).query(distinct[:: len(distinct) // 5000 + 1], k=[2])[0]
+    return float(np.quantile(distances, quantile))
 
 
 def _placed(slide: AnnData) -> AnnData:

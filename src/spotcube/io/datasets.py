@@ -1,7 +1,8 @@
 """Our own form of cells and slides, in memory and as .h5ad."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +38,17 @@ def stamped_settings(data: AnnData) -> dict[str, Any]:
 
 
 def write_dataset(data: AnnData, path: Path) -> None:
+    _complete(data)
+    with atomic_path(path) as partial, anndata.settings.override(allow_write_nullable_strings=True):
+        data.write_h5ad(partial)
+
+
+def _complete(data: AnnData) -> None:
     versions = {"format_version": FORMAT_VERSION, "version": __version__}
     data.uns[slots.SPOTCUBE] = {**data.uns.get(slots.SPOTCUBE, {}), **versions}
     label_shares(data)
     if slots.SPATIAL in data.obsm or slots.PROPORTIONS in data.obsm:
         name_sections(data)
-    with atomic_path(path) as partial, anndata.settings.override(allow_write_nullable_strings=True):
-        data.write_h5ad(partial)
 
 
 def read_dataset(path: Path) -> AnnData:
@@ -52,6 +57,26 @@ def read_dataset(path: Path) -> AnnData:
     with reading(path):
         check_format_version(data.uns.get(slots.SPOTCUBE, {}))
     return data
+
+
+def read_without_genes(path: Path) -> AnnData:
+    """The obs, obsm and uns of such a file, which on a large slide are a small part of it."""
+    with h5py.File(path) as file:
+        data = AnnData(**{name: anndata.io.read_elem(file[name]) for name in ("obs", "obsm", "uns")})
+    with reading(path):
+        check_format_version(data.uns.get(slots.SPOTCUBE, {}))
+    return data
+
+
+@contextmanager
+def annotating(path: Path) -> Iterator[AnnData]:
+    """Yield those parts, and save the changes to them in place. Unlike a write, that can leave the file half done."""
+    yield (data := read_without_genes(path))
+    _complete(data)
+    data.strings_to_categoricals()
+    with h5py.File(path, "r+") as file, anndata.settings.override(allow_write_nullable_strings=True):
+        for name, part in {"obs": data.obs, "obsm": dict(data.obsm), "uns": dict(data.uns)}.items():
+            anndata.io.write_elem(file, name, part)
 
 
 def read_spot_columns(path: Path) -> pd.DataFrame:

@@ -1,16 +1,19 @@
 """A large slide in chunks of spots, which a method estimates apart once it has learnt from the whole."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from spotcube.io.matrices import row_block
 from spotcube.limits import SPOTS_PER_CHUNK
-from spotcube.methods.base import Estimate, Learner
+from spotcube.methods.base import Estimate, Learner, SpotModel
 
 
 def count_chunks(n_spots: int, most: int) -> int:
@@ -25,6 +28,25 @@ def chunks_of(slide: AnnData, number: int) -> Iterable[AnnData]:
         places = {name: values[rows] for name, values in slide.obsm.items()}
         counts = row_block(slide.X, rows)
         yield AnnData(counts, slide.obs.iloc[rows].copy(), slide.var.copy(), dict(slide.uns), obsm=places)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Spots on their way to another process. They travel in the narrowest integers, in under half of the room."""
+
+    spots: AnnData
+
+    def __reduce__(self) -> tuple[Callable[..., "Packed"], tuple[Any, ...]]:
+        spots, counts = self.spots, self.spots.X
+        narrow = [each.astype(np.min_scalar_type(each.max(initial=0))) for each in (counts.data, counts.indices)]
+        rest = spots.obs, spots.var, dict(spots.uns), dict(spots.obsm)
+        return _unpacked, (*narrow, counts.indptr, counts.dtype, *rest)
+
+
+def _unpacked(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, dtype: np.dtype, *rest: Any) -> Packed:
+    obs, var, uns, obsm = rest
+    counts = sparse.csr_matrix((values.astype(dtype), columns.astype(starts.dtype), starts), (len(obs), len(var)))
+    return Packed(AnnData(counts, obs, var, uns, obsm=obsm))
 
 
 def joined(answers: Iterable[tuple[pd.DataFrame, pd.DataFrame | None]]) -> Estimate:
@@ -47,4 +69,8 @@ def estimate_in_chunks(learner: Learner, slide: AnnData, seed: int, cpus: int) -
             model = learner.learn(slide, seed)
         finally:
             list(started)
-        return joined(workers(delayed(model.estimate)(chunk) for chunk in chunks_of(slide, number)))
+        return joined(workers(delayed(_estimate)(model, Packed(chunk)) for chunk in chunks_of(slide, number)))
+
+
+def _estimate(model: SpotModel, chunk: Packed) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    return model.estimate(chunk.spots)

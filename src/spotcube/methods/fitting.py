@@ -107,7 +107,8 @@ class Fitted:
         return method_input(self._contract, self._method.needs_coordinates, pair.slide)
 
     def learn(self, shown: AnnData, seed: int) -> SpotModel:
-        return self._model.learn(shown, seed)
+        with _threads_for(self._method):
+            return self._model.learn(shown, seed)
 
     def combine(self, pair: Pair, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         return self._contract.checked_result(self._model.combine(results), pair.slide, pair.reference)

@@ -74,4 +74,4 @@ def spot_chunks(slide: AnnData, genes: pd.Index, entries: int | None = None) -> 
     if (columns < 0).any():
         raise KeyError(f"the slide lacks the gene {genes[columns < 0][0]}")
     for rows in row_chunks(slide.n_obs, len(genes), entries):
-        yield rows, slide.X[rows][:, columns].astype(np.float64).toarray()
+        yield rows, row_block(slide.X, rows)[:, columns].astype(np.float64).toarray()

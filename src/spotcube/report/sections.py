@@ -17,6 +17,7 @@ from spotcube.figures.maps import draw_maps
 from spotcube.figures.simulated_cells import fidelity_figure, fidelity_table
 from spotcube.figures.words import readable
 from spotcube.io import layout
+from spotcube.io.datasets import read_dataset, read_without_genes
 from spotcube.io.outdir import own_files
 from spotcube.report.likeness import likeness_blocks
 from spotcube.report.picker import in_squares
@@ -35,7 +36,8 @@ def maps_section(results: Results) -> Section | None:
 
 
 def _slide_blocks(results: Results, first: str, name: str) -> list[Block]:
-    slide, found = results.slide(name), results.estimates(name)
+    read = read_dataset if results.task.draws_genes else read_without_genes
+    slide, found = read(results.path(layout.dataset(name))), results.estimates(name)
     blocks = results.task.draw_slide(slide, _labelled(results, found)) if found else []
     if name in results.subset_slides:
         compared = results.compared(name)

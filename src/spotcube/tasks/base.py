@@ -103,6 +103,8 @@ class Task:
     """The problems that one slide gives."""
     hands_back: bool = False
     """Whether its problems are made of the user's slide with all that it had, such as its image, for the results."""
+    draws_genes: bool = True
+    """Whether its pictures need a slide's counts, which are slow to read."""
     uses_reference: bool = True
     needs_cells: bool = False
     """Whether its slides must be single cells with labels, not spots."""

@@ -8,7 +8,6 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 from scipy.special import expit, rel_entr
-from threadpoolctl import threadpool_limits
 
 from spotcube.errors import UserError
 from spotcube.io import slots
@@ -70,11 +69,8 @@ class Adaptive(Learner):
 
     def learn(self, slide: AnnData, seed: int) -> "Adapted":
         order = self._in_random_order(slide, seed)
-        if not _is_large(slide):
-            return Adapted(self, slide, order)
-        # Training would make much of the rounding that differs with the number of threads.
-        with threadpool_limits(1):
-            adapted = Adapted(self, slide, order)
+        adapted = Adapted(self, slide, order)
+        if _is_large(slide):
             adapted.try_shortcut(slide, order, seed)
         return adapted
 

@@ -4,15 +4,12 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from anndata import AnnData
-from scipy import sparse
 
 from spotcube.errors import UserError
 from spotcube.io.atomic import atomic_path
 from spotcube.methods.base import Context, Estimate
-from spotcube.methods.chunks import chunks_of, joined
+from spotcube.methods.chunks import Packed, chunks_of, joined
 from spotcube.methods.fitting import Fitted
 from spotcube.methods.registry import package_version, short_name
 from spotcube.pipeline.jobs import Code, Place, Stage
@@ -57,7 +54,7 @@ class Learn(BatchStage):
             _save(model.learn(slide, derive_seed(self.seed, name, *pool.pairs)), place.output / _MODEL)
             _save(pool.outline(), place.output / _POOL)
             for number, chunk in enumerate(chunks_of(slide, self.n_chunks)):
-                _save_spots(chunk, place.output / _chunk_file(number))
+                _save(Packed(chunk), place.output / _chunk_file(number))
         _end_step(record, started, place)
 
 
@@ -71,7 +68,7 @@ class EstimateChunk(Stage):
         record, started, folder = Record(), cpu_seconds(), place.inputs / self.learnt
         with recording(record):
             _require(read_record(folder, _STEP))
-            spots = _load_spots(folder / _chunk_file(self.number))
+            spots = _load(folder / _chunk_file(self.number)).spots
             answer = _load(folder / _MODEL).estimate(spots) if spots.n_obs else (pd.DataFrame(), None)
             _save(tuple(answer), place.output / _ANSWER)
         _end_step(record, started, place)
@@ -130,19 +127,6 @@ def _seconds_since(started: float, place: Place) -> float:
 
 def _chunk_file(number: int) -> str:
     return f"chunks/{number}.pickle"
-
-
-def _save_spots(spots: AnnData, path: Path) -> None:
-    """In the narrowest integers, which take under half of the room."""
-    counts, spots.X = spots.X, None
-    narrow = [each.astype(np.min_scalar_type(each.max(initial=0))) for each in (counts.data, counts.indices)]
-    _save((spots, *narrow, counts.indptr, counts.dtype), path)
-
-
-def _load_spots(path: Path) -> AnnData:
-    spots, values, columns, starts, dtype = _load(path)
-    spots.X = sparse.csr_matrix((values.astype(dtype), columns.astype(starts.dtype), starts), spots.shape)
-    return spots
 
 
 def _save(value: object, path: Path) -> None:

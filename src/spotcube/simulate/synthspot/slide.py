@@ -113,7 +113,7 @@ def _membership(spots: list[np.ndarray], n_cells: int) -> sparse.csr_matrix:
 
 def _thin(counts: sparse.csr_matrix, options: SynthspotOptions, rng: Generator) -> sparse.csr_matrix:
     """Cut spots deeper than mean + sd to a normal depth, without replacement."""
-    counts.sort_indices()
+    counts = counts.tocsc().tocsr()  # the quickest way to sort its genes
     totals = np.asarray(counts.sum(axis=1)).ravel()
     for spot in np.flatnonzero(totals > options.visium_mean + options.visium_sd):
         target = 0

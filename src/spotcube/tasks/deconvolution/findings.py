@@ -6,13 +6,13 @@ from anndata import AnnData
 from spotcube.io import layout, slots
 from spotcube.io.atomic import copy_file
 from spotcube.io.datasets import (
+    annotating,
     label_shares,
     set_truth,
     stamp,
     stamped_settings,
     truth_table,
     with_plain_headers,
-    write_dataset,
 )
 from spotcube.io.results import MISSING, read_proportions, read_text_table, write_proportions
 from spotcube.scoring.diagnostics import agreement
@@ -52,8 +52,8 @@ def write_findings(results: Results) -> None:
 
 
 def _hand_back(results: Results, name: str) -> None:
-    annotate_slide(results, name, slide := results.slide(name))
-    write_dataset(slide, results.folder / layout.dataset(name))
+    with annotating(results.path(layout.dataset(name))) as slide:
+        annotate_slide(results, name, slide)
     if name in results.fitting_slides and results.best_method:
         shares = layout.result(results.run["results_folder"], name, results.best_method)
         # It may have failed on the whole of a large slide, after it was advised on a subset.

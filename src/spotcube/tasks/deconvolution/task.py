@@ -19,6 +19,7 @@ TASK = Task(
     draw_slide=figures.draw_slide,
     results_folder="proportions",
     hands_back=True,
+    draws_genes=False,
     purpose="of cell-type deconvolution",
     check_slide=check_slide,
     read_annotations=read_annotations,

@@ -3,7 +3,7 @@
 from anndata import AnnData
 
 from spotcube.io import layout, slots
-from spotcube.io.datasets import write_dataset
+from spotcube.io.datasets import annotating
 from spotcube.tasks.results import Results
 
 _PREFIX = f"{slots.DOMAIN}_by_"
@@ -11,8 +11,8 @@ _PREFIX = f"{slots.DOMAIN}_by_"
 
 def write_findings(results: Results) -> None:
     for name in results.given_slides:
-        annotate_slide(results, name, slide := results.slide(name))
-        write_dataset(slide, results.folder / layout.dataset(name))
+        with annotating(results.path(layout.dataset(name))) as slide:
+            annotate_slide(results, name, slide)
 
 
 def annotate_slide(results: Results, name: str, slide: AnnData) -> None:
