@@ -57,7 +57,7 @@ def large_recommend(data: Path, scratch: Path) -> Rows:
 
 def large_cores(data: Path, scratch: Path) -> Rows:
     tables = [scratch / "one.tsv", scratch / "two.tsv"]
-    for method, bins in (("cell2location_fast", BINS // 10), ("rctd", BINS)):
+    for method, bins in (("cell2location_fast", BINS // 10), ("cell2location_fast", BINS), ("rctd", BINS)):
         reference, slide = slide_of(data, bins, scratch)
         one, two = (deconvolve(method, reference, slide, table, cpus) for cpus, table in enumerate(tables, 1))
         yield f"{method} on one core, {bins:,} bins", one, ""

@@ -1,5 +1,6 @@
 """A large slide in chunks of spots, which a method estimates apart once it has learnt from the whole."""
 
+import gc
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -63,13 +64,18 @@ def estimate_in_chunks(learner: Learner, slide: AnnData, seed: int, cpus: int) -
     with parallel_config("loky", inner_max_num_threads=1):
         workers = Parallel(min(cpus, number), max_nbytes=None, return_as="generator")
     with workers:
-        # Being sent its class has each worker import the method while this process learns.
-        started = workers(delayed(bool)(type(learner)) for _ in range(workers.n_jobs))
+        started = workers(delayed(_get_ready)(type(learner)) for _ in range(workers.n_jobs))
         try:
             model = learner.learn(slide, seed)
         finally:
             list(started)
         return joined(workers(delayed(_estimate)(model, Packed(chunk)) for chunk in chunks_of(slide, number)))
+
+
+def _get_ready(imported: type[Learner]) -> None:
+    """Being sent its class has a worker import the method while the caller learns."""
+    # A worker collects garbage after each chunk, and need not look among its imports.
+    gc.freeze()
 
 
 def _estimate(model: SpotModel, chunk: Packed) -> tuple[pd.DataFrame, pd.DataFrame | None]:
