@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from spotcube.cli import main
-from spotcube.io.datasets import read_dataset, set_truth, truth_table, without_truth, write_dataset
+from spotcube.io.datasets import annotating, read_dataset, set_truth, truth_table, without_truth, write_dataset
 from spotcube.io.inputs import read_slide
 from spotcube.io.labels import align_truth
 from spotcube.io.notes import notes
@@ -58,6 +58,25 @@ def test_the_whole_slide_keeps_everything(form, analysed, save, tmp_path):
     light = read_slide(slide)
     assert (set(light.uns), set(light.obsm), light.raw) == ({"spotcube"}, {"spatial"}, None)
     assert not any(light.layers)
+
+
+def test_annotating_in_place_gives_what_writing_it_all_again_would(analysed, tmp_path):
+    def annotate(slide):
+        slide.obs["call"] = np.resize(["a", "b"], slide.n_obs)
+        slide.uns["method"], slide.obsm["shares"] = "nnls", slide.obsm.pop("X_pca")
+
+    write_dataset(slide := read_slide(analysed, whole=True), tmp_path / "in_place.h5ad")
+    with annotating(tmp_path / "in_place.h5ad") as spots:
+        annotate(spots)
+    annotate(slide)
+    write_dataset(slide, tmp_path / "whole.h5ad")
+
+    found, expected = (read_dataset(tmp_path / name) for name in ("in_place.h5ad", "whole.h5ad"))
+    assert repr(found) == repr(expected)
+    assert_same(found.obs, expected.obs)
+    assert_same(found.to_df("scaled"), expected.to_df("scaled"))
+    np.testing.assert_equal([dict(found.obsm), dict(found.uns)], [dict(expected.obsm), dict(expected.uns)])
+    assert (found.X != expected.X).nnz == (found.raw.X != expected.raw.X).nnz == 0
 
 
 def test_a_layer_that_was_passed_over_stays_so(analysed):

@@ -1,5 +1,6 @@
 """Every method that runs in chunks inherits this test."""
 
+import gc
 import pickle
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from spotcube.methods.base import Context
-from spotcube.methods.chunks import chunks_of, joined
+from spotcube.methods.chunks import Packed, chunks_of, joined
 from spotcube.methods.deconvolution import _contract, _rctd_slide
 from spotcube.methods.deconvolution._contract import method_input
 from spotcube.methods.fitting import Fitted, pair_up
@@ -36,6 +37,25 @@ def test_chunks_give_what_the_whole_slide_does(name, tmp_path, monkeypatch):
     whole = model.predict(slide, 0)
     assert np.isfinite(whole).all(axis=1).sum() >= slide.n_obs // 2
     pd.testing.assert_frame_equal(parts.sort_index(), whole.sort_index(), atol=1e-4)
+
+
+@pytest.mark.parametrize("highest", [255, 256, 70_000])
+def test_a_chunk_arrives_as_it_was_sent(highest):
+    slide = toy_pair()[1]
+    slide.X.data[0] = highest
+    arrived = pickle.loads(pickle.dumps(Packed(slide))).spots
+    assert arrived.X.dtype == slide.X.dtype
+    assert (arrived.X != slide.X).nnz == 0
+    assert arrived.obs.equals(slide.obs)
+    assert arrived.var.equals(slide.var)
+    np.testing.assert_array_equal(arrived.obsm["spatial"], slide.obsm["spatial"])
+
+
+def test_chunks_on_one_core_leave_the_callers_garbage_collection_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr("spotcube.methods.chunks.SPOTS_PER_CHUNK", 20)
+    pair, method, frozen = pair_up(*toy_pair()), load_method("deconvolution", "nnls"), gc.get_freeze_count()
+    Fitted(_contract, method, method.settings(), pair, Context(0, tmp_path)).predict(pair, 0)
+    assert gc.get_freeze_count() <= frozen
 
 
 def test_a_method_that_runs_in_chunks_fits_and_learns_on_one_thread(tmp_path):

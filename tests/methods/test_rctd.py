@@ -78,6 +78,12 @@ def test_the_likelihood_is_a_natural_spline_through_its_table():
     assert (table_weights(offsets, rates, len(COUNTS)) * table).sum() == pytest.approx(values.sum())
 
 
+def test_a_rate_that_is_no_number_has_no_derivatives():
+    rates = np.array([np.nan, -np.nan, np.inf, -1])
+    first, second = Likelihood(Tables(COUNTS, 0.03)(0.5)).derivatives(np.full(4, (len(COUNTS) - 1) * len(KNOTS)), rates)
+    assert np.isfinite(first + second).tolist() == [False, False, True, True]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["references/pbmc3k", "references/cortex", "cells/merfish_anterior"])
 def test_the_shortcut_ends_at_the_sigma_of_the_full_search(name, monkeypatch):

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from scipy.optimize import nnls
 from sklearn.metrics import adjusted_rand_score
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import truth_table
 from spotcube.methods.deconvolution import _giotto
+from spotcube.methods.deconvolution._dampened import dampening_exponent
+from spotcube.methods.deconvolution._r_random import r_samples
 from spotcube.methods.deconvolution.spatialdwls import SpatialDwls, SpatialDwlsSettings
 from tests.methods.checks import beats_the_mean_composition, distance
 from tests.support import CASES, original_case, original_table, run_method, shared, toy_cells, toy_pair
@@ -43,6 +46,36 @@ def test_the_search_on_a_large_slide_finds_most_of_the_true_neighbours(monkeypat
     exact = _giotto.neighbour_graph(points, 4).sign()
     monkeypatch.setattr(_giotto, "_LARGE_SLIDE", 2999)
     assert 0.85 < exact.multiply(_giotto.neighbour_graph(points, 4).sign()).sum() / exact.sum() < 1
+
+
+def test_leiden_on_a_large_slide_finds_groups_that_lie_apart(monkeypatch):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(5, size=400)
+    graph = _giotto.neighbour_graph(rng.normal(size=(400, 10)) + 20 * np.eye(10)[groups], 10)
+    monkeypatch.setattr(_giotto, "_LARGE_SLIDE", 399)
+    assert adjusted_rand_score(_giotto.leiden_clusters(graph, 0.4, 1000, 0), groups) == 1
+
+
+@pytest.mark.parametrize(
+    ("population", "drawn"), [(10, [9, 4, 7, 1, 2]), (100_000, [24388, 59521, 43307, 69586, 11571])]
+)
+def test_samples_are_those_of_r(population, drawn):
+    """After set.seed(1)."""
+    assert set(np.flatnonzero(r_samples(range(1, 2), population, 5)) + 1) == set(drawn)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_dampening_is_that_of_fitting_each_half_under_each_cap(seed):
+    rng = np.random.default_rng(seed)
+    signature = rng.lognormal(0, 2, (60, 3))
+    profile = rng.poisson(signature @ rng.uniform(0.5, 2, 3)).astype(float)
+    fitted = signature @ nnls(signature, profile)[0]
+    weights, variances = (fitted.max() / fitted) ** 2, []
+    for exponent in range(int(np.ceil(np.log2(weights.max())))):
+        roots = np.sqrt(r_samples(range(1, 101), 60, 30) * np.minimum(weights, 2.0**exponent))
+        fits = (np.linalg.pinv(roots[:, :, None] * signature) @ (roots * profile)[:, :, None])[:, :, 0]
+        variances.append((fits / fits.sum(axis=1, keepdims=True)).var(axis=0).mean())
+    assert dampening_exponent(signature, profile) == np.argmin(variances) + 1
 
 
 def test_a_cluster_of_one_type_gets_that_type():

@@ -70,7 +70,7 @@ def read_without_genes(path: Path) -> AnnData:
 
 @contextmanager
 def annotating(path: Path) -> Iterator[AnnData]:
-    """Yield those parts, and save the changes to them in place. Unlike a write, that can leave the file half done."""
+    """Yield a file's obs, obsm and uns, and save them in place. That is not atomic, so it is only for a staged copy."""
     yield (data := read_without_genes(path))
     _complete(data)
     data.strings_to_categoricals()

@@ -33,15 +33,19 @@ def chunks_of(slide: AnnData, number: int) -> Iterable[AnnData]:
 
 @dataclass(frozen=True)
 class Packed:
-    """Spots on their way to another process. They travel in the narrowest integers, in under half of the room."""
+    """Spots on their way to another process. Counts travel in the narrowest integers, in under half of the room."""
 
     spots: AnnData
 
     def __reduce__(self) -> tuple[Callable[..., "Packed"], tuple[Any, ...]]:
         spots, counts = self.spots, self.spots.X
-        narrow = [each.astype(np.min_scalar_type(each.max(initial=0))) for each in (counts.data, counts.indices)]
+        narrow = map(_narrowed, (counts.data, counts.indices))
         rest = spots.obs, spots.var, dict(spots.uns), dict(spots.obsm)
         return _unpacked, (*narrow, counts.indptr, counts.dtype, *rest)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.min_scalar_type(values.max(initial=0))) if values.dtype.kind in "iu" else values
 
 
 def _unpacked(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, dtype: np.dtype, *rest: Any) -> Packed:
@@ -64,7 +68,8 @@ def estimate_in_chunks(learner: Learner, slide: AnnData, seed: int, cpus: int) -
     with parallel_config("loky", inner_max_num_threads=1):
         workers = Parallel(min(cpus, number), max_nbytes=None, return_as="generator")
     with workers:
-        started = workers(delayed(_get_ready)(type(learner)) for _ in range(workers.n_jobs))
+        # Workers start while this process learns. With one core there are none, and tasks run here.
+        started = workers(delayed(_freeze_imports)(type(learner)) for _ in range(workers.n_jobs if cpus > 1 else 0))
         try:
             model = learner.learn(slide, seed)
         finally:
@@ -72,9 +77,8 @@ def estimate_in_chunks(learner: Learner, slide: AnnData, seed: int, cpus: int) -
         return joined(workers(delayed(_estimate)(model, Packed(chunk)) for chunk in chunks_of(slide, number)))
 
 
-def _get_ready(imported: type[Learner]) -> None:
-    """Being sent its class has a worker import the method while the caller learns."""
-    # A worker collects garbage after each chunk, and need not look among its imports.
+def _freeze_imports(learner: type[Learner]) -> None:
+    """Receiving the class imports the method. The garbage collection after each chunk then skips all that it made."""
     gc.freeze()
 
 

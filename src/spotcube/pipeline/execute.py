@@ -39,9 +39,9 @@ def bind_threads(cpus: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_POOLS, str(cpus)))
 
 
-def confine_caches() -> Path:
+def confine_caches(folder: str = "scratch") -> Path:
     """To a scratch folder within the current one, which is returned."""
-    scratch = Path("scratch").absolute()
+    scratch = Path(folder).absolute()
     scratch.mkdir(exist_ok=True)
     os.environ.update({name: str(scratch / name.lower()) for name in CACHES})
     return scratch

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -71,8 +72,8 @@ def run_group(group_text: str, cpus: int) -> int:
     group = JobGroup.model_validate_json(group_text)
     if not manager.runs_here(environment := group.demands.environment):
         _hand_over(group_text, [*manager.spotcube_command(environment), "stage", "jobs", "--cpus", str(cpus)])
-    execute.confine_caches()
-    statuses = []
+    # Modules that are imported before the fork keep their caches here, so what one job compiles serves the next.
+    caches, statuses = execute.confine_caches("caches"), []
     for job in group.jobs:
         execute.warm_up(job.modules, cpus)
         # A job that runs alone may take hours, and its log should show as it goes.
@@ -82,6 +83,7 @@ def run_group(group_text: str, cpus: int) -> int:
             sys.stderr.write(log.read_text(encoding="utf-8", errors="replace"))
         if statuses[-1]:
             execute.note_failure(Path(job.id), statuses[-1], log)
+    shutil.rmtree(caches, ignore_errors=True)
     return OUT_OF_MEMORY if OUT_OF_MEMORY in statuses else max(statuses)
 
 

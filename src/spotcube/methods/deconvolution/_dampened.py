@@ -12,6 +12,8 @@ _STEP = 0.2
 _TOLERANCE = 0.01
 _MOST_ITERATIONS = 1000
 _HALVES = 100
+# Steadies the answer of a half that has too few genes for its types, and is too small to move any other.
+_RIDGE = 1e-13
 
 
 @lru_cache(maxsize=256)
@@ -34,7 +36,9 @@ def dampening_exponent(signature: np.ndarray, profile: np.ndarray) -> int:
     terms = np.vstack([signature.T[first] * signature.T[second], signature.T * profile])
     sums = _capped_sums(terms, weights, highest).reshape(len(terms), -1)
     gram = sums[pair_positions(types)]
-    solutions = solve_free(gram, sums[-types:], np.einsum("kkn->kn", gram) > 0)
+    diagonal = np.einsum("kkn->kn", gram)
+    diagonal *= 1 + _RIDGE
+    solutions = solve_free(gram, sums[-types:], diagonal > 0)
     totals = solutions.sum(axis=0)
     shares = (solutions / np.where(totals == 0, 1, totals)).reshape(types, highest, _HALVES)
     return int(shares.var(axis=2).mean(axis=0).argmin()) + 1

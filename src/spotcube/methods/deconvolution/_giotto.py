@@ -121,7 +121,7 @@ def neighbour_graph(points: np.ndarray, neighbours: int) -> sparse.coo_matrix:
 
 
 def leiden_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int, seed: int) -> np.ndarray:
-    """Stops early once a round of iterations has all but ceased to raise the modularity."""
+    """Stops early on a large slide, or once a round of iterations has all but ceased to raise the modularity."""
     from graspologic_native import leiden
 
     if graph.shape[0] > _LARGE_SLIDE:
@@ -145,7 +145,7 @@ def _quick_clusters(graph: sparse.coo_matrix, resolution: float, iterations: int
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     both_ways = (graph + graph.T).tocsr()
-    # It brings linked spots together in memory.
+    # This order brings linked spots together in memory.
     order = reverse_cuthill_mckee(both_ways, symmetric_mode=True)
     links = both_ways[order][:, order].sorted_indices()
     arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data

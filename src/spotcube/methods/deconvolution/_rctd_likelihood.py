@@ -128,9 +128,10 @@ class Likelihood:
         self._pieces = np.pad(np.stack(parts, axis=-1, dtype=np.float32), ((0, 0), (0, 1), (0, 0))).reshape(-1, 4)
 
     def derivatives(self, offsets: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and second, in the rate. There is an offset for each rate."""
+        """The first and second, in the rate."""
         within = np.asarray(rates, np.float32).clip(MIN_RATE, MAX_RATE).ravel()
         first, second = np.empty(rates.shape), np.empty(rates.shape, np.float32)
+        assert offsets.shape == rates.shape
         entries = np.asarray(offsets, np.int32).ravel(), within, within.view(np.int32), first.ravel(), second.ravel()
         fill_derivatives(self._pieces, _INTERVAL_OF_CELL, _FINE.shift, *entries)
         return first, second

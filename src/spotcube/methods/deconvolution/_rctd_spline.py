@@ -17,12 +17,12 @@ def fill_derivatives(
     first: np.ndarray,
     second: np.ndarray,
 ) -> None:
-    """The rates lie within the spline's ends. Indices are unsigned, which is quicker."""
-    last_cell = np.uint32(len(interval_of_cell) - 1)
+    """Fill `first` and `second`. A rate's bits, shifted right, give its cell. Unsigned indices are quicker."""
+    last_cell, last_piece = np.uint32(len(interval_of_cell) - 1), np.uint32(len(pieces) - 1)
     for entry in range(len(rates)):
-        # Nothing else checks the bounds, which a NaN would break.
+        # Nothing else checks the bounds.
         cell = min(np.uint32(rate_bits[entry] >> shift), last_cell)
-        piece = np.uint32(offsets[entry] + interval_of_cell[cell])
+        piece = min(np.uint32(offsets[entry] + interval_of_cell[cell]), last_piece)
         past = rates[entry] - pieces[piece, 0]
         bend = pieces[piece, 3] * past
         slope = pieces[piece, 2] + bend

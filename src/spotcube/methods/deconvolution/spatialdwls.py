@@ -31,7 +31,8 @@ class SpatialDwlsSettings(DownsamplingFlags):
     cluster_res: float = Field(0.4, gt=0)
     """Resolution of the Leiden clustering."""
     cluster_n_iter: int = Field(1000, ge=1)
-    """The most Leiden iterations. They end sooner once ten in a row add under 0.001 to the modularity."""
+    """The most Leiden iterations. They end sooner once ten in a row add under 0.001 to the modularity.
+    On a slide of over 50,000 spots, there are at most three."""
     cutoff: float = 2.0
     """The enrichment z-score that a type must pass in some spot of a cluster to be fitted there."""
     n_cell: int = Field(50, ge=1)

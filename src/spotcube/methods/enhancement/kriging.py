@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from spotcube.errors import UserError
 from spotcube.io.datasets import target_genes
@@ -32,7 +33,9 @@ class SubspotKriging:
         parents = slide.obs_names.get_indexer(parts["parent"])
         kriging = Kriging(positions(slide) / step, parts[["x", "y"]].to_numpy(float) / step, parents)
         expression = _expression(kriging, slide.X, slide.var_names.get_indexer(targets), seed)
-        shares = self.adaptive.predict(slide, seed).reindex(slide.obs_names)
+        # On a large slide it trains a network, which would make much of the rounding that differs with the threads.
+        with threadpool_limits(1):
+            shares = self.adaptive.predict(slide, seed).reindex(slide.obs_names)
         weights = kriging.predict(shares.fillna(shares.mean()).to_numpy(), noise=0).clip(min=1e-12)
         composition = pd.DataFrame(weights / weights.sum(axis=1, keepdims=True), parts.index, shares.columns)
         return answer(pd.DataFrame(expression.clip(min=0), parts.index, targets), composition)
