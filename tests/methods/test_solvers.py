@@ -40,15 +40,16 @@ def test_many_problems_at_once_fit_as_well_as_a_few(seed, genes, types, warm):
 
 
 @settings(max_examples=12, derandomize=True, deadline=None)
-@given(size=st.integers(1, _jacobi.LARGEST_SIZE))
+@given(size=st.integers(1, 25))
 def test_eigenvalues_of_many_matrices_are_lapacks(size):
     halves = np.random.default_rng(size).normal(size=(50, size, size))
     matrices = halves + halves.mT
     values = np.linalg.eigvalsh(matrices)
 
-    vectors = _jacobi.rough_eigenvectors(matrices.T).T
+    found, vectors = _jacobi.eigenpairs(matrices.T)
 
-    assert abs(vectors.mT @ vectors - np.eye(size)).mean() < 1e-3
-    assert abs(np.sort(np.einsum("nki,nkl,nli->ni", vectors, matrices, vectors)) - values).mean() < 1e-3
+    assert abs(vectors @ vectors.mT - np.eye(size)).max() < 1e-6
+    assert abs((vectors.mT * found[:, None]) @ vectors - matrices).max() < 1e-5
+    assert abs(np.sort(found) - values).max() < 1e-6
     bound = np.full(50, values[:, 0].mean())
     assert (eigenvalues_exceed(matrices.T, bound) == (values[:, 0] > bound)).all()

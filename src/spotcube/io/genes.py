@@ -155,6 +155,8 @@ def _check_overlap(reference: AnnData, slide: AnnData, shared: int, tally: Mappi
 
 def _own_genome(var: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """With `GRCh38_ACTB` as `ACTB`, if the other side has no such prefixes. Only the genome that fits it loses its."""
+    if var.index.equals(other.index):
+        return var
     genomes: dict[str, dict[str, str]] = defaultdict(dict)
     for found in filter(None, map(_GENOME.fullmatch, var.index)):
         genomes[found[1]][found[0]] = found[2]

@@ -16,7 +16,7 @@ def roc_area(present: np.ndarray, scores: np.ndarray) -> float:
 
 def precision_recall_curve(present: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Recall and precision, interpolated as Davis and Goadrich (2006) do, and not as average precision does."""
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     tie_ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
     called = np.arange(len(scores) + 1.0)
     hits = np.interp(called, np.append(0, tie_ends + 1), np.append(0, np.cumsum(present[order])[tie_ends]))

@@ -4,10 +4,11 @@ The original ships tables of it and reads them through a natural cubic spline in
 that spline, so we compute the same tables, for the counts that occur, and keep the same knots.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import solveh_banded
 from scipy.special import gammainccinv, gammaincinv, gammaln, ndtr
 
 from spotcube.methods.deconvolution._rctd_spline import fill_derivatives
@@ -42,14 +43,14 @@ def _factor_density(distance: np.ndarray, sigma: float) -> np.ndarray:
     return density
 
 
-@cache
-def _curvature_map() -> np.ndarray:
-    """Values at the knots, times this matrix, give the natural spline's second derivatives there."""
-    inner = _WIDTHS[1:-1]
-    system = np.diag(2 * (_WIDTHS[:-1] + _WIDTHS[1:])) + np.diag(inner, 1) + np.diag(inner, -1)
-    slope_changes = np.diff(np.diff(np.eye(len(KNOTS)), axis=0) / _WIDTHS[:, None], axis=0)
-    curvature = np.pad(np.linalg.solve(system, 6 * slope_changes), ((1, 1), (0, 0))).T
-    return np.where(np.abs(curvature) < 1e-100, 0.0, curvature)
+def _slope_changes(values: np.ndarray) -> np.ndarray:
+    return np.diff(np.diff(values) / _WIDTHS)
+
+
+def _smoothed(changes: np.ndarray) -> np.ndarray:
+    """From each row's changes of slope at the inner knots to the natural spline's second derivatives at all."""
+    bands = np.stack([_WIDTHS[:-1], 2 * (_WIDTHS[:-1] + _WIDTHS[1:])]) / 6
+    return np.pad(solveh_banded(bands, changes.T, check_finite=False).T, ((0, 0), (1, 1)))
 
 
 def _exp(exponent: np.ndarray) -> np.ndarray:
@@ -121,7 +122,7 @@ class Likelihood:
 
     def __init__(self, table: np.ndarray) -> None:
         self._table = table
-        curvature = table @ _curvature_map()
+        curvature = _smoothed(_slope_changes(table))
         slope = np.diff(table) / _WIDTHS - _WIDTHS * (2 * curvature[:, :-1] + curvature[:, 1:]) / 6
         # At d past an interval's left knot, the first derivative is a + b d + c d^2.
         parts = np.broadcast_arrays(KNOTS[:-1], slope, curvature[:, :-1], np.diff(curvature) / _WIDTHS / 2)
@@ -181,4 +182,6 @@ def table_weights(offsets: np.ndarray, rates: np.ndarray, rows: int, numbers: np
         np.bincount(knots, (numbers * share).ravel(), rows * len(KNOTS)).reshape(rows, -1)
         for share in (nearness, bending)
     )
-    return values + curvatures @ _curvature_map().T
+    # The map from values to curvatures is made of symmetric steps, so its transpose is those in reverse.
+    slopes = np.diff(_smoothed(curvatures[:, 1:-1])) / _WIDTHS
+    return values + np.diff(slopes, prepend=0, append=0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotcube.methods.deconvolution import _jacobi
+from spotcube.methods.deconvolution._jacobi import eigenpairs
 from spotcube.methods.deconvolution._solvers import eigenvalues_exceed, solve_nonnegative
 
 _DAMPING = 0.3
@@ -40,7 +40,7 @@ def maximise(
 
     def evaluate(at: np.ndarray) -> _Point:
         gradient, hessian = derivatives(rows, at)
-        return _Point(at, gradient, hessian, _positive_definite(hessian, roughly=in_pairs))
+        return _Point(at, gradient, hessian, _positive_definite(hessian))
 
     for done in range(iterations):
         if not in_pairs or done < _SINGLE_STEPS:
@@ -84,18 +84,13 @@ def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.einsum("kln,ln->kn", matrices, vectors)
 
 
-def _positive_definite(matrices: np.ndarray, roughly: bool) -> np.ndarray:
+def _positive_definite(matrices: np.ndarray) -> np.ndarray:
     """With the low eigenvalues raised, and a ridge. Finding eigenvalues is slow, and many matrices have no low one."""
     largest = np.sqrt(np.einsum("kln,kln->n", matrices, matrices))
     low = np.flatnonzero(~eigenvalues_exceed(matrices, np.maximum(_LEAST_CURVATURE, largest / _WELL_CONDITIONED)))
-    chosen = matrices.take(low, axis=2)
-    if roughly and len(chosen) <= _jacobi.LARGEST_SIZE:
-        vectors = _jacobi.rough_eigenvectors(chosen).T.astype(float, order="C")
-        values = np.einsum("nkl,nkl->nl", vectors, np.ascontiguousarray(chosen.T) @ vectors)
-    else:
-        values, vectors = np.linalg.eigh(chosen.T)
+    values, vectors = eigenpairs(matrices.take(low, axis=2))
     values = values.clip(min=_LEAST_CURVATURE)
     raised = matrices.copy()
-    raised[:, :, low], largest[low] = ((vectors * values[:, None, :]) @ vectors.mT).T, values.max(axis=1)
+    raised[:, :, low], largest[low] = ((vectors.mT * values[:, None, :]) @ vectors).T, values.max(axis=1)
     np.einsum("kkn->kn", raised)[:] += _RIDGE * largest
     return raised

@@ -1,12 +1,11 @@
 """The derivatives of RCTD's likelihood, compiled with Numba: they take a look-up for each gene in each spot."""
 
-from contextlib import suppress
-
 import numpy as np
-from numba import njit
+
+from spotcube.methods.deconvolution._compiled import compiled
 
 
-@njit
+@compiled
 def fill_derivatives(
     pieces: np.ndarray,
     interval_of_cell: np.ndarray,
@@ -27,8 +26,3 @@ def fill_derivatives(
         bend = pieces[piece, 3] * past
         slope = pieces[piece, 2] + bend
         first[entry], second[entry] = pieces[piece, 1] + slope * past, slope + bend
-
-
-# It raises where no folder can be written to, and each process then compiles for itself.
-with suppress(RuntimeError):
-    fill_derivatives.enable_caching()

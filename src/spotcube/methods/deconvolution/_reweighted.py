@@ -1,16 +1,16 @@
 """MuSiC's reweighted least squares, compiled with Numba.
 
 A shallow spot takes about 70 fits in turn, each on its own few genes, which array arithmetic across spots does slowly.
-All is in plain loops, which compile quickest, and in this one file, since Numba's cache sees no change in another.
+All is in plain loops, which compile quickest.
 """
 
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from scipy import sparse
+
+from spotcube.methods.deconvolution._compiled import OPTIONS, compiled
 
 # A gradient this small beside the terms that make it up is rounding error.
 _GRADIENT_TOLERANCE = 1e-11
@@ -19,9 +19,7 @@ _RIDGE = 1e-14
 _STEPS_PER_TYPE = 30
 _NONE = -1
 
-# Sums may be taken in any order, which lets the processor add several genes at once.
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_compiled = register_jitable(**_OPTIONS)
+_part = register_jitable(**OPTIONS)
 
 
 class Reweighting(NamedTuple):
@@ -43,7 +41,7 @@ class Reweighting(NamedTuple):
         return shares
 
 
-@njit(**_OPTIONS)
+@compiled
 def _fit_spots(
     design: np.ndarray,
     variance: np.ndarray,
@@ -85,7 +83,7 @@ def _fit_spots(
             _reweigh(profiles, variances, amounts, least_variance, weights, sums)
 
 
-@_compiled
+@_part
 def _total(values: np.ndarray) -> float:
     total = 0.0
     for value in values:
@@ -93,7 +91,7 @@ def _total(values: np.ndarray) -> float:
     return total
 
 
-@_compiled
+@_part
 def _weighted_gram(profiles: np.ndarray, weights: np.ndarray, gram: np.ndarray) -> None:
     """Three rows by three, since the time goes on reading them."""
     for i in range(0, len(profiles), 3):
@@ -109,7 +107,7 @@ def _weighted_gram(profiles: np.ndarray, weights: np.ndarray, gram: np.ndarray) 
                 gram[i + place // 3, j + place % 3] = gram[j + place % 3, i + place // 3] = total
 
 
-@_compiled
+@_part
 def _reweigh(
     profiles: np.ndarray,
     variances: np.ndarray,
@@ -131,7 +129,7 @@ def _reweigh(
         weights[g] = 1 / (weights[g] * residual[g] * residual[g] + variance[g])
 
 
-@_compiled
+@_part
 def _solve_nonnegative(gram: np.ndarray, amounts: np.ndarray, work: np.ndarray) -> None:
     """Lawson and Hanson's active set method, from the last fit's amounts. In `gram` the spot follows the types."""
     types, entering = len(amounts), _NONE
@@ -149,7 +147,7 @@ def _solve_nonnegative(gram: np.ndarray, amounts: np.ndarray, work: np.ndarray) 
             return
 
 
-@_compiled
+@_part
 def _solve_free(gram: np.ndarray, amounts: np.ndarray, entering: int, work: np.ndarray) -> np.ndarray:
     """The optimum over the types that are present or entering, with the others at 0, by Gaussian elimination."""
     types = len(amounts)
@@ -172,7 +170,7 @@ def _solve_free(gram: np.ndarray, amounts: np.ndarray, entering: int, work: np.n
     return goal
 
 
-@_compiled
+@_part
 def _steepest_absent(gram: np.ndarray, amounts: np.ndarray) -> int:
     """The absent type that would help the fit most, if any would."""
     types, best, steepest = len(amounts), _NONE, 0.0
@@ -183,8 +181,3 @@ def _steepest_absent(gram: np.ndarray, amounts: np.ndarray) -> int:
         if amounts[k] == 0 and target - fitted > max(steepest, _GRADIENT_TOLERANCE * (target + fitted)):
             best, steepest = k, target - fitted
     return best
-
-
-# It raises where no folder can be written to, and each process then compiles for itself.
-with suppress(RuntimeError):
-    _fit_spots.enable_caching()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from spotcube.tasks.results import ALL_SPOTS, SUBSET
 from spotcube.tasks.sweep import Sweep
 
 _COSTS = {"cpu_seconds": 3, "peak_mb": 1, "startup_seconds": 3}
+_COPIES_AT_ONCE = 4
 
 
 class DescribedMethod(BaseModel):
@@ -86,8 +88,10 @@ class Gather(Stage):
     def gather(self, place: Place, folder: Path, slide_files: dict[str, str], advised: str = "") -> None:
         """Copy what the jobs made, and write the table of runs and the record of the run."""
         self._settle_shares(place)
-        for name, file in slide_files.items():
-            copy_file(place.inputs / file, folder / layout.dataset(name))
+        # One copy goes on while another waits for the disk.
+        with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
+            sources = [place.inputs / file for file in slide_files.values()]
+            list(pool.map(copy_file, sources, [folder / layout.dataset(name) for name in slide_files]))
         for job, names in self.published.items():
             for name in names:
                 copy_file(place.inputs / job / PUBLISHED / name, folder / name)
