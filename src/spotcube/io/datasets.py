@@ -59,13 +59,20 @@ def read_dataset(path: Path) -> AnnData:
     return data
 
 
-def read_without_genes(path: Path) -> AnnData:
+def read_without_genes(path: Path, totals: sparse.csr_matrix | None = None) -> AnnData:
     """The obs, obsm and uns of such a file, which on a large slide are a small part of it."""
     with h5py.File(path) as file:
-        data = AnnData(**{name: anndata.io.read_elem(file[name]) for name in ("obs", "obsm", "uns")})
+        data = AnnData(totals, **{name: anndata.io.read_elem(file[name]) for name in ("obs", "obsm", "uns")})
     with reading(path):
         check_format_version(data.uns.get(slots.SPOTCUBE, {}))
     return data
+
+
+def read_outline(path: Path) -> AnnData:
+    """Those, with each spot's total in place of its counts."""
+    with h5py.File(path) as file:
+        totals = row_totals(sparse.csr_matrix(anndata.io.read_elem(file["X"])))
+    return read_without_genes(path, sparse.csr_matrix(totals[:, None]))
 
 
 @contextmanager

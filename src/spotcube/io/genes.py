@@ -137,7 +137,9 @@ def genes_seen(data: AnnData) -> np.ndarray:
 def _counted_genes(data: AnnData) -> Iterator[np.ndarray]:
     """The gene of each count above 0, some at a time."""
     matrix = sparse.csr_matrix(data.X)
-    return (matrix.indices[part][matrix.data[part] != 0] for part in chunks(matrix.nnz))
+    for part in chunks(matrix.nnz):
+        genes, counts = matrix.indices[part], matrix.data[part]
+        yield genes if counts.all() else genes[counts != 0]
 
 
 def _check_overlap(reference: AnnData, slide: AnnData, shared: int, tally: Mapping[str, int]) -> None:

@@ -78,7 +78,7 @@ def score(truth: pd.DataFrame, prediction: pd.DataFrame, new_labels: dict[str, s
 
 def align(truth: pd.DataFrame, prediction: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, int]:
     """The two tables on the spots that hold cells and on all types, and how many spots had no estimate."""
-    truth = truth[truth.sum(axis=1) > 0]
+    truth = truth[np.nansum(truth.to_numpy(float), axis=1) > 0]
     if truth.empty:
         raise UserError("No spot has both counts and cells in its truth, so there is nothing to score.")
     prediction = prediction.reindex(truth.index)
@@ -106,12 +106,15 @@ def merge_types(shares: pd.DataFrame, new_labels: dict[str, str]) -> pd.DataFram
 
 
 def _check_shares(prediction: pd.DataFrame) -> None:
+    values = prediction.to_numpy(float)
     faults = {
-        "negative values": (prediction < _SOLVER_NOISE).any(axis=1),
+        "negative values": (values < _SOLVER_NOISE).any(axis=1),
         "a sum above 1; divide percentages or abundances by each spot's total": (
-            prediction.sum(axis=1) > _LARGEST_ROW_SUM
+            np.nansum(values, axis=1) > _LARGEST_ROW_SUM
         ),
     }
     for fault, spots in faults.items():
         if spots.any():
-            raise UserError(f"The prediction is not in shares: spots {listing(spots.index[spots], 3)} have {fault}.")
+            raise UserError(
+                f"The prediction is not in shares: spots {listing(prediction.index[spots], 3)} have {fault}."
+            )

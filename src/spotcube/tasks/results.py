@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from spotcube.errors import UserError
 from spotcube.io import layout
-from spotcube.io.datasets import depth, read_dataset
+from spotcube.io.datasets import read_dataset, read_outline
 from spotcube.io.results import MISSING
 from spotcube.scoring.metric import Scorecard
 from spotcube.tasks.sweep import Sweep
@@ -190,9 +189,7 @@ class Results:
     def outline(self, dataset: str) -> AnnData:
         """The slide with each spot's total in place of its counts. It is read once and shared, so do not change it."""
         if dataset not in self._outlines:
-            slide = self.slide(dataset)
-            totals = sparse.csr_matrix(depth(slide)[:, None])
-            self._outlines[dataset] = AnnData(totals, slide.obs, uns=slide.uns, obsm=dict(slide.obsm))
+            self._outlines[dataset] = read_outline(self.path(layout.dataset(dataset)))
         return self._outlines[dataset]
 
     @property

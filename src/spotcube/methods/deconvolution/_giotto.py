@@ -8,6 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from spotcube.io.datasets import depth
+from spotcube.io.matrices import row_block
 from spotcube.numerics.expression import GIOTTO_DEPTH
 from spotcube.numerics.profiles import group_sums, row_chunks, spot_chunks, type_codes
 
@@ -32,7 +33,7 @@ def depth_scale(data: AnnData) -> np.ndarray:
 def _log_chunks(data: AnnData) -> Iterator[tuple[slice, sparse.csr_matrix]]:
     totals = depth(data)
     for rows in row_chunks(data.n_obs, data.X.nnz // data.n_obs):
-        chunk = data.X[rows].astype(np.float64)
+        chunk = row_block(data.X, rows).astype(np.float64)
         chunk.data = np.log(
             chunk.data / np.repeat(totals[rows], np.diff(chunk.indptr)).clip(min=1) * GIOTTO_DEPTH + 1
         ) / np.log(2)

@@ -33,13 +33,18 @@ def r_samples(seeds: range, population: int, size: int) -> np.ndarray:
     chosen = np.ones((len(seeds), population), bool)
     masks = [(1 << (left - 1).bit_length()) - 1 for left in range(population, population - size, -1)]
     for row, seed in zip(chosen, seeds, strict=True):
-        pool, draw = list(range(population)), chain.from_iterable(map(_short_draws, repeat(seed), count())).__next__
+        pool, left, draws = (
+            list(range(population)),
+            population,
+            chain.from_iterable(map(_short_draws, repeat(seed), count())),
+        )
         for mask in masks:
-            while (index := (draw() if mask < 2**15 else draw() << 16 | draw()) & mask) >= len(pool):
-                pass
-            pool[index] = pool[-1]
-            pool.pop()
-        row[pool] = False
+            for index in draws:
+                if (index := (index if mask < 2**15 else index << 16 | next(draws)) & mask) < left:
+                    break
+            left -= 1
+            pool[index] = pool[left]
+        row[pool[:left]] = False
     return chosen
 
 
