@@ -89,8 +89,9 @@ def in_squares(maps: Maps, most: int) -> Maps:
 
 def _numbers(maps: Maps, source: str, squares: np.ndarray) -> dict[str, Any]:
     own = numbers_of(maps, source)
-    levels = ((own.values - own.lows) / (own.highs - own.lows)).clip(0, 1).groupby(squares).mean() * _TOP
-    values = _as_text(levels.round().fillna(_NO_VALUE).to_numpy().T.astype(np.uint8))
+    levels = ((own.values - own.lows) / (own.highs - own.lows)).to_numpy().clip(0, 1)
+    means = pd.DataFrame(levels).groupby(squares).mean().to_numpy()
+    values = _as_text(np.nan_to_num((means * _TOP).round(), nan=_NO_VALUE).T.astype(np.uint8))
     return {"values": values, "lows": own.lows.tolist(), "highs": own.highs.tolist()}
 
 

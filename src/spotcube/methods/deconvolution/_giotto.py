@@ -1,6 +1,7 @@
 """The steps of Giotto that come before SpatialDWLS: normalised values, Gini markers, and clusters of spots."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -92,8 +93,15 @@ def principal_components(slide: AnnData, dimensions: int) -> np.ndarray:
         for rows, counts in spot_chunks(slide, genes.index):
             yield (np.log2(counts * scale[rows, None] + 1) - genes["mean"].to_numpy()) / genes["sd"].to_numpy()
 
-    scatter = sum(values.T @ values for values in standardised())
-    _, axes = eigh(scatter, subset_by_index=(max(len(genes) - dimensions, 0), len(genes) - 1))
+    def leading(products: Any) -> tuple[np.ndarray, np.ndarray]:
+        return eigh(products, subset_by_index=(max(len(products) - dimensions, 0), len(products) - 1))
+
+    # The smaller side gives the same components sooner.
+    if slide.n_obs < len(genes):
+        values = np.vstack(list(standardised()))
+        variances, scores = leading(values @ values.T)
+        return scores * np.sqrt(variances.clip(min=0))
+    axes = leading(sum(values.T @ values for values in standardised()))[1]
     return np.vstack([values @ axes for values in standardised()])
 
 

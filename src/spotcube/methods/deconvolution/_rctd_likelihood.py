@@ -8,10 +8,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solveh_banded
 from scipy.special import gammainccinv, gammaincinv, gammaln, ndtr
 
-from spotcube.methods.deconvolution._rctd_spline import fill_derivatives
+from spotcube.methods.deconvolution._rctd_spline import fill_derivatives, solve_for_curvatures
 
 MAX_COUNT = 1000
 MIN_RATE = 1e-4
@@ -49,8 +48,9 @@ def _slope_changes(values: np.ndarray) -> np.ndarray:
 
 def _smoothed(changes: np.ndarray) -> np.ndarray:
     """From each row's changes of slope at the inner knots to the natural spline's second derivatives at all."""
-    bands = np.stack([_WIDTHS[:-1], 2 * (_WIDTHS[:-1] + _WIDTHS[1:])]) / 6
-    return np.pad(solveh_banded(bands, changes.T, check_finite=False).T, ((0, 0), (1, 1)))
+    rows = np.pad(changes, ((0, 0), (1, 1)))
+    solve_for_curvatures(_WIDTHS, rows, np.empty(changes.shape[1]))
+    return rows
 
 
 def _exp(exponent: np.ndarray) -> np.ndarray:
