@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
+from anndata import AnnData
+from scipy import sparse
 from scipy.optimize import nnls
+from scipy.spatial.distance import pdist
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 from spotcube.errors import UserError
@@ -39,6 +43,16 @@ def test_each_stage_matches_the_original():
     assert set(_giotto.variable_genes(slide).index) == set(variable)
     assert adjusted_rand_score(model.cluster(slide, 0), clusters) == 1
     assert distance(model.deconvolve(slide, clusters), original_table("pbmc_rare", "spatialdwls")) < 1e-8
+
+
+@pytest.mark.parametrize("spots", [3, 12, 60])
+def test_components_keep_the_distances_of_scikit_learns_whichever_side_is_smaller(spots):
+    slide = AnnData(sparse.csr_matrix(np.random.default_rng(0).poisson(3, (spots, 400))))
+    genes = _giotto.variable_genes(slide).index
+    logs = np.log2(slide[:, genes].X.toarray() * _giotto.depth_scale(slide)[:, None] + 1)
+    expected = PCA(min(spots, 5), svd_solver="full").fit_transform(logs / logs.std(axis=0, ddof=1))
+    assert 12 < len(genes) < 60
+    assert pdist(_giotto.principal_components(slide, 5)) == pytest.approx(pdist(expected))
 
 
 def test_the_search_on_a_large_slide_finds_most_of_the_true_neighbours(monkeypatch):
