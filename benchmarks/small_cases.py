@@ -23,7 +23,7 @@ SPOTS, CELLS_PER_TYPE, MARKERS, GENES = 60, 50, 120, 240
 
 def chosen_genes(reference: AnnData, random: np.random.Generator) -> pd.Index:
     """Half are markers and half are drawn at random, from the reference alone."""
-    cells = reference.to_df()
+    cells = pd.DataFrame(reference.X.toarray(), reference.obs_names, reference.var_names)
     cells = cells.loc[:, (cells > 0).mean() > 0.03]
     means = cells.groupby(reference.obs["celltype"].astype(str)).mean()
     means = means.div(means.sum(axis=1), axis=0)

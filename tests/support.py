@@ -116,6 +116,12 @@ def save(data, path):
     return path
 
 
+def dense_table(data, layer=None):
+    """From anndata 0.14 on, `to_df` keeps a sparse matrix sparse."""
+    values = data.X if layer is None else data.layers[layer]
+    return pd.DataFrame(values.toarray() if sparse.issparse(values) else values, data.obs_names, data.var_names)
+
+
 def read_table(path):
     return pd.read_csv(path, sep="\t", keep_default_na=False, na_values=["NA"])
 

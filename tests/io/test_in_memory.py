@@ -10,7 +10,7 @@ from spotcube.errors import UserError
 from spotcube.io.datasets import truth_table
 from spotcube.io.inputs import read_counts, read_reference, read_slide, read_truth
 from spotcube.pipeline.single import deconvolve
-from tests.support import toy_pair
+from tests.support import dense_table, toy_pair
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*names are not unique")
 
@@ -56,7 +56,7 @@ def test_an_object_reads_as_its_file_does_and_is_left_alone(form, cells, save):
     assert given.is_view == was_view
     after = given.to_memory(copy=True)
     for layer in (None, *before.layers):
-        pd.testing.assert_frame_equal(after.to_df(layer), before.to_df(layer))
+        pd.testing.assert_frame_equal(dense_table(after, layer), dense_table(before, layer))
     pd.testing.assert_frame_equal(after.obs, before.obs)
     assert not after.uns and (before.raw is None or (after.raw.X != before.raw.X).nnz == 0)
 

@@ -29,7 +29,7 @@ from spotcube.io.genes import match_genes, read_gene_map
 from spotcube.io.inputs import files_read, read_counts, read_reference, read_slide
 from spotcube.io.notes import notes
 from spotcube.tasks.deconvolution.remap import read_new_labels
-from tests.support import read_table, run_in_process, shared
+from tests.support import dense_table, read_table, run_in_process, shared
 
 KINDS = (
     *("control_probes_as_genes", "cosmx_flat_files", "cosmx_fov_as_genes", "curio_seeker", "genome_prefix"),
@@ -266,10 +266,11 @@ def test_forms_of_metadata(form, cells, save, tmp_path):
 
 def test_a_workspace_with_counts_and_a_table_about_them(cells, tmp_path):
     places = pd.DataFrame({"x": np.arange(32.0), "y": 1.0}, cells.obs_names)[::-1]
-    rdata.write_rda(path := tmp_path / "slide.rda", {"places": for_r(places), "counts": for_r(cells.to_df().T)})
+    counts = for_r(dense_table(cells).T)
+    rdata.write_rda(path := tmp_path / "slide.rda", {"places": for_r(places), "counts": counts})
     slide = read_slide(path)
     assert (slide.X != cells.X).nnz == 0 and slide.obsm["spatial"][3].tolist() == [3, 1]
-    rdata.write_rda(path, dict.fromkeys(["first", "second"], for_r(cells.to_df().T)))
+    rdata.write_rda(path, dict.fromkeys(["first", "second"], counts))
     with pytest.raises(UserError, match=r"several objects with counts \(first, second\)"):
         read_slide(path)
 

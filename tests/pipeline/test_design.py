@@ -11,7 +11,7 @@ from spotcube.pipeline.plan import make_plan
 from spotcube.report.outcome import Outcome
 from spotcube.simulate.typical_slide import TypicalTissue, typical_likeness
 from tests.methods.contract import LABELS
-from tests.support import read_table, run_in_process, save, toy_cells, toy_pair
+from tests.support import dense_table, read_table, run_in_process, save, toy_cells, toy_pair
 
 QUICK = {"reps": 1, "spots": 120}
 
@@ -61,7 +61,7 @@ def test_a_pilot_is_the_starting_point_and_its_truth_is_never_used(tmp_path, no_
     assert (depth(start).mean(), depth(larger).mean() / 2) == pytest.approx([depth(pilot).mean()] * 2, rel=0.05)
     thinned = outcome.slide("mine_at_depth10")
     assert depth(thinned).mean() == pytest.approx(10, rel=0.1)
-    assert (thinned.to_df() <= pilot.to_df()).all(axis=None)
+    assert (dense_table(thinned) <= dense_table(pilot)).all(axis=None)
 
     panel = list(outcome.panel["gene"])
     assert panel[0] == "Gene7" and list(outcome.panel["required"]) == [True, False, False, False]

@@ -13,7 +13,7 @@ from spotcube.simulate.likeness import study_slide
 from spotcube.simulate.lookalike import Lookalikes
 from spotcube.tasks.deconvolution.remap import read_new_labels
 from tests.methods.contract import LABELS
-from tests.support import ALWAYS_A, own_method, read_table, run_in_process, save, shared, toy_pair
+from tests.support import ALWAYS_A, dense_table, own_method, read_table, run_in_process, save, shared, toy_pair
 
 
 def recommend(folder, reference, slide, **params):
@@ -35,7 +35,7 @@ def test_a_lookalike_has_the_slides_genes_depth_places_platform_and_composition(
     np.testing.assert_array_equal(depth(made), depth(real))
     np.testing.assert_array_equal(made.obsm["spatial"], real.obsm["spatial"])
     genes = pd.DataFrame(
-        {name: data.to_df().sum() for name, data in {"real": real, "made": made, "cells": cells}.items()}
+        {name: dense_table(data).sum() for name, data in {"real": real, "made": made, "cells": cells}.items()}
     )
     assert np.log(genes).corr().at["real", "made"] > 0.95 > np.log(genes).corr().at["real", "cells"]
     drawn = made.uns["spot_cells"].astype(str)

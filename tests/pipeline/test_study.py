@@ -16,7 +16,7 @@ from spotcube.pipeline.plan import make_plan
 from spotcube.pipeline.study import named_samples
 from spotcube.report.answer import key_points
 from spotcube.report.outcome import Outcome
-from tests.support import ALWAYS_A, own_method, read_table, run_in_process, save, shared, toy_cells
+from tests.support import ALWAYS_A, dense_table, own_method, read_table, run_in_process, save, shared, toy_cells
 
 SHEET = "sample,path,condition\n" + "".join(f"00{n},s{n}.h5ad,{'NA' if n < 3 else 'ill'}\n" for n in range(6))
 
@@ -139,7 +139,7 @@ def test_what_is_fitted_together(study, tmp_path):
 
 def test_a_sample_keeps_all_its_sections_and_loses_an_earlier_runs_estimates(study, tmp_path, no_report):
     both = anndata.concat({"1": sample(0.1, 0), "2": sample(0.4, 1)}, label="batch", index_unique="-")
-    both.obsm["shares_by_rctd"], both.obs["rctd_spot_class"] = both.to_df().iloc[:, :2], "singlet"
+    both.obsm["shares_by_rctd"], both.obs["rctd_spot_class"] = dense_table(both).iloc[:, :2], "singlet"
     both.write_h5ad(tmp_path / "both.h5ad")
     study["samples"].write_text("sample,path\n2,both.h5ad\n")
     slide = Outcome(run_in_process(tmp_path, **study, methods="nnls")).slide("2")

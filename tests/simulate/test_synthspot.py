@@ -183,7 +183,7 @@ def test_only_spots_above_mean_plus_sd_are_thinned():
     assert shallow.sum() > 20 < deep.sum()
     assert (slide.X.toarray() <= whole).all()
     np.testing.assert_array_equal(slide.X.toarray()[shallow], whole[shallow])
-    assert stats.kstest(depth(slide)[deep], "norm", (900, 100)).pvalue > 0.01
+    assert stats.kstest(depth(slide)[deep], stats.norm(900, 100).cdf).pvalue > 0.01
 
 
 def test_the_mock_region_has_counts_but_no_cells():
