@@ -112,9 +112,8 @@ def test_recommend_compares_on_a_subset_and_delivers_every_spot(advice, files, p
     found = spotcube.run(**advice | {"methods": ["adaptive", "nnls", "dirichlet"]}, outdir=tmp_path, max_cpus=1)
     best, ids = found.best_method, pair[1].obs_names
     one_job = spotcube.deconvolve(files["sc_input"], files["sp_input"], best)
-    delivered = read_proportions(tmp_path / "recommended/bins.tsv")
-    # pandas 3 has two types for the same text ids.
-    pd.testing.assert_frame_equal(delivered, one_job, atol=1e-5, check_index_type=False)
+    one_job.index = one_job.index.infer_objects()  # pandas 3 reads text as `str`, where our ids are `object`
+    pd.testing.assert_frame_equal(read_proportions(tmp_path / "recommended/bins.tsv"), one_job, atol=1e-5)
     assert [path.stem for path in (tmp_path / "proportions/bins").iterdir()] == [best]
     subsets = {tuple(table.index) for table in found.compared("bins").values()}
     assert len(found.compared("bins")) == 3 and [len(each) for each in subsets] == [100]
